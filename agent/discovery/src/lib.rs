@@ -1,0 +1,1 @@
+//! A keyless client for x402 Bazaars in three dialects.

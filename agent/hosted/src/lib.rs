@@ -1,0 +1,1 @@
+//! A public, keyless MCP endpoint that searches an x402 Bazaar.

@@ -1,0 +1,1 @@
+//! The HTTP seam of stellarsight: bounded reads, retries and the destination guard.

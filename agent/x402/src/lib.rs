@@ -1,0 +1,1 @@
+//! x402 wire types, header codecs, amounts, assets and price policy for Stellar.

@@ -1,0 +1,1 @@
+//! Benchmarks of stellarsight, alone and beside its peers.

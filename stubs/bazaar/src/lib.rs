@@ -1,0 +1,1 @@
+//! An x402 Bazaar with BM25 search in three dialects.

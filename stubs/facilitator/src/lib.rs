@@ -1,0 +1,1 @@
+//! An x402 facilitator for the exact scheme on Stellar.

@@ -1,0 +1,1 @@
+//! A local Stellar RPC on the real Soroban host.

@@ -1,0 +1,1 @@
+//! An x402 seller with a dozen paid services.
