@@ -1,5 +1,13 @@
 //! What the stub servers share: their seams and their own strict x402 wire types.
 
+mod catalogue;
+pub mod header;
 mod seam;
+mod x402;
 
-pub use seam::{Client, Clock};
+pub use catalogue::{BazaarStatus, Cataloguer, Settled};
+pub use seam::{Client, Clock, client_of, fetch, post_json};
+pub use x402::{
+    EXACT, FacilitatorRequest, Object, PaymentPayload, PaymentRequired, PaymentRequirements,
+    ResourceInfo, SettleResponse, Supported, SupportedKind, VerifyResponse, X402_VERSION,
+};
