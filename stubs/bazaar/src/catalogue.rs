@@ -9,7 +9,7 @@ use crate::{
     assets::Assets,
     filter::{Facets, Names, base_account},
     index::Index,
-    listing::{Call, Listing, OFFERS_MAX, Refusal},
+    listing::{Call, Listing, METHODS, OFFERS_MAX, Refusal},
     rank::Merit,
 };
 
@@ -216,6 +216,19 @@ impl Catalogue {
         for row in self.unindexed.drain(..) {
             self.index.put(row, &self.entries[row].listing);
         }
+    }
+
+    /// The rows of a URL, of `url#METHOD` or of `url#toolName`, oldest first.
+    pub(crate) fn rows_named(&self, id: &str) -> Vec<usize> {
+        let (url, fragment) = id.split_once('#').map_or((id, None), |(url, f)| (url, Some(f)));
+        let methods = METHODS.into_iter().filter(|method| fragment.is_none_or(|f| f == *method));
+        let tool = fragment.map(|tool| Call::Mcp { tool: tool.to_owned() });
+        let calls = methods.map(|method| Call::Http { method }).chain(tool);
+        let mut rows: Vec<_> = calls
+            .filter_map(|call| self.by_identity.get(&(url.to_owned(), call)).copied())
+            .collect();
+        rows.sort_unstable();
+        rows
     }
 
     /// The row and the network that a Rail402 id stands for.

@@ -23,6 +23,7 @@ pub(crate) fn iso(unix_ms: i64) -> String {
 /// One row with the offers to show, of which there is at least one.
 pub(crate) struct Item<'a> {
     catalogue: &'a Catalogue,
+    row: usize,
     entry: &'a Entry,
     summary: &'a Summary,
     offers: Vec<&'a PaymentRequirements>,
@@ -44,7 +45,7 @@ impl<'a> Item<'a> {
         } else {
             accepts.iter().collect()
         };
-        Self { catalogue, entry, summary, offers, dialect }
+        Self { catalogue, row, entry, summary, offers, dialect }
     }
 
     pub(crate) fn to_json(&self) -> Value {
@@ -77,11 +78,23 @@ impl<'a> Item<'a> {
         item
     }
 
+    /// In the blend, a URL's later listings add their method, so that no two share an id.
+    fn id(&self) -> String {
+        let id = self.entry.listing.id();
+        let is_later = || self.catalogue.rows_named(&id).first() != Some(&self.row);
+        match self.entry.listing.call {
+            Call::Http { method } if self.dialect == Dialect::Blended && is_later() => {
+                format!("{id}#{method}")
+            }
+            _ => id,
+        }
+    }
+
     fn stellarsight_fields(&self) -> Value {
         let (listing, first) = (&self.entry.listing, self.offers[0]);
         let bazaar = listing.bazaar();
         json!({
-            "id": listing.id(),
+            "id": self.id(),
             "network": first.network,
             "scheme": first.scheme,
             "payTo": first.pay_to,

@@ -115,10 +115,10 @@ impl Bazaar {
         Arc::new(move |settled| bazaar.catalogue(settled))
     }
 
-    /// The Rail402 id of the first listing of a URL, or of `url#toolName`.
+    /// The Rail402 id of the first listing of a URL, of `url#METHOD` or of `url#toolName`.
     pub fn id_of(&self, id: &str) -> Option<String> {
         let catalogue = &self.inner.lock().catalogue;
-        let row = catalogue.entries.iter().position(|entry| entry.listing.id() == id)?;
+        let row = *catalogue.rows_named(id).first()?;
         Some(catalogue.uuid(row))
     }
 

@@ -19,7 +19,7 @@ const EXTENSIONS_BYTES_MAX: usize = 32 << 10;
 const EXTENSIONS_DEPTH_MAX: usize = 32;
 /// A route template must stop changing within this many percent-decodings.
 const TEMPLATE_DECODINGS_MAX: usize = 5;
-const METHODS: [&str; 6] = ["GET", "HEAD", "DELETE", "POST", "PUT", "PATCH"];
+pub(crate) const METHODS: [&str; 6] = ["GET", "HEAD", "DELETE", "POST", "PUT", "PATCH"];
 
 /// Why a resource was not listed. The text is the code that Rail402 gives, then the cause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -68,6 +68,11 @@ pub(crate) fn search(
     let ranking = Ranking {
         catalogue,
         terms: (!request.query.is_empty()).then_some(&terms),
+        named: if dialect == Dialect::Blended {
+            catalogue.rows_named(&request.query)
+        } else {
+            Vec::new()
+        },
         with_merit: dialect != Dialect::Rail402,
         now_ms: cursor.started_ms,
     };

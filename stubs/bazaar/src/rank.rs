@@ -50,6 +50,8 @@ pub(crate) struct Ranking<'a> {
     pub(crate) catalogue: &'a Catalogue,
     /// `None` ranks every listing, by merit alone.
     pub(crate) terms: Option<&'a [String]>,
+    /// Rows whose id is the query itself. They come first, whatever their score.
+    pub(crate) named: Vec<usize>,
     /// Rail402 ranks by the text alone.
     pub(crate) with_merit: bool,
     pub(crate) now_ms: i64,
@@ -63,12 +65,17 @@ impl Ranking<'_> {
         let mut hits = Vec::new();
         for (row, summary) in summaries.iter().enumerate() {
             let bm25 = bm25.as_ref().map(|scores| scores[row]);
-            if bm25 != Some(0.0)
+            let is_named = self.named.contains(&row);
+            if (bm25 != Some(0.0) || is_named)
                 && summary.state == State::Published
                 && sieve.passes(&summary.facets)
             {
                 let score: f64 = self.parts(bm25.unwrap_or(0.0), summary).iter().sum();
-                hits.push((score, summary.source, row as u32));
+                hits.push((
+                    if is_named { f64::INFINITY } else { score },
+                    summary.source,
+                    row as u32,
+                ));
             }
         }
         let total = hits.len();
