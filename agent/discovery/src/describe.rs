@@ -1,0 +1,187 @@
+//! Everything that it takes to call one resource.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+use stellarsight_x402::{Rejection, text};
+use url::Url;
+
+use crate::Discovery;
+use crate::call::is_web;
+use crate::parameters::{Parameter, Place, open};
+use crate::record::Record;
+use crate::summary::{Facts, Resource, Summary, UNTRUSTED, WORD_MAX};
+use crate::verdict::Filter;
+
+/// For all parameters' descriptions, choices and examples together. Those past it keep their
+/// name, place, type and required flag. Some hosts drop a result of more than about 25,000 tokens.
+const DETAIL_BYTES_MAX: usize = 24 * 1024;
+/// For `input`, which repeats what the parameters say, and for `output`.
+const DECLARATION_BYTES_MAX: usize = 8 * 1024;
+const ICON_URL_MAX: usize = 2048;
+
+/// The result of `describe`. Its text is cleaned and bounded.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Description {
+    /// Always true.
+    pub ok: bool,
+    pub id: String,
+    pub resource: Resource,
+    #[serde(flatten)]
+    pub facts: Facts,
+    pub route_template: Option<String>,
+    pub input: Map<String, Value>,
+    pub output: Option<Map<String, Value>>,
+    /// The names of the x402 extensions that the seller declares.
+    pub extensions: Vec<String>,
+    pub parameters: Vec<Parameter>,
+    pub how_to_call: HowToCall,
+    pub source: String,
+    pub untrusted: &'static str,
+}
+
+/// Arguments that `pay` takes as they stand.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HowToCall {
+    pub tool: &'static str,
+    pub listing_id: String,
+    pub url: String,
+    pub method: String,
+    /// The seller's examples, and a blank such as `<string>` for a required one that has none.
+    pub params: Map<String, Value>,
+    pub method_hint: &'static str,
+    pub note: &'static str,
+}
+
+impl Discovery {
+    /// Finds a listing, as [`find`](Self::find) does, and describes it.
+    pub async fn describe(&self, id: &str) -> Result<Description, Rejection> {
+        Ok(self.description(&self.find(id).await?))
+    }
+
+    /// Describes a record that is at hand.
+    pub fn description(&self, record: &Record) -> Description {
+        let Summary { id, resource, facts, .. } =
+            Summary::of(record, &self.rules, Filter::default());
+        let listing = &record.listing;
+        let icon = listing.icon_url.as_deref().filter(|icon| icon.len() <= ICON_URL_MAX);
+        let icon_url = icon.and_then(|icon| Url::parse(icon).ok()).filter(is_web).map(String::from);
+        let parameters = within_budget(record.parameters());
+        let has_template = record.route.path().split('/').any(|part| part.starts_with(':'));
+        Description {
+            ok: true,
+            how_to_call: HowToCall::of(
+                record,
+                facts.listing_id.as_ref().unwrap_or(&id),
+                &parameters,
+            ),
+            id,
+            resource: Resource { icon_url, ..resource },
+            route_template: has_template.then(|| record.route.path().to_owned()),
+            input: input(record, &facts),
+            output: output(record),
+            extensions: listing.extensions.iter().map(|it| text::one_line(it, WORD_MAX)).collect(),
+            facts,
+            parameters,
+            source: record.source.to_string(),
+            untrusted: UNTRUSTED,
+        }
+    }
+}
+
+impl HowToCall {
+    fn of(record: &Record, listing_id: &str, parameters: &[Parameter]) -> Self {
+        let mut params = Map::new();
+        for parameter in parameters {
+            if let Some(example) = &parameter.example {
+                params.entry(&parameter.name).or_insert_with(|| example.clone());
+            }
+        }
+        for parameter in parameters.iter().filter(|parameter| parameter.required) {
+            let first_choice = parameter.choices.as_ref().and_then(|all| all.get(0)).cloned();
+            let value = first_choice.unwrap_or_else(|| parameter.blank().into());
+            params.entry(&parameter.name).or_insert(value);
+        }
+        let method = record.method();
+        let (url, method_hint) = match (&record.tool, Place::usual_for(&method)) {
+            (Some(tool), _) => {
+                (format!("{}#{tool}", record.url), "params are the tool's arguments.")
+            }
+            (None, Place::Body) => {
+                (record.route.to_string(), "params go in the body, or where `in` says.")
+            }
+            (None, _) => (record.route.to_string(), "params go in the query, or where `in` says."),
+        };
+        Self {
+            tool: "stellarsight_pay",
+            listing_id: listing_id.to_owned(),
+            url,
+            method: method.to_string(),
+            params,
+            method_hint,
+            note: "params holds the seller's examples: put in your own values. listingId binds \
+                   the payment to this payee, asset and price.",
+        }
+    }
+}
+
+fn json_bytes(value: &impl Serialize) -> usize {
+    serde_json::to_vec(value).map_or(usize::MAX, |json| json.len())
+}
+
+/// Takes `bytes` from what is `left`, if they fit.
+fn spend(left: &mut usize, bytes: usize) -> bool {
+    left.checked_sub(bytes).map(|rest| *left = rest).is_some()
+}
+
+fn within_budget(mut parameters: Vec<Parameter>) -> Vec<Parameter> {
+    let mut left = DETAIL_BYTES_MAX;
+    for it in &mut parameters {
+        if !spend(
+            &mut left,
+            json_bytes(&(&it.description, &it.choices, &it.example, &it.constraints)),
+        ) {
+            (it.description, it.choices, it.example, it.constraints) = (None, None, None, None);
+        }
+    }
+    parameters
+}
+
+/// The fields that are present, cleaned, and fit.
+fn declaration<const N: usize>(fields: [(&str, Value); N]) -> Map<String, Value> {
+    let mut left = DECLARATION_BYTES_MAX;
+    fields
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.to_owned(), text::clean_json(&value)?)))
+        .filter(|(_, value)| !value.is_null() && spend(&mut left, json_bytes(value)))
+        .collect()
+}
+
+fn input(record: &Record, facts: &Facts) -> Map<String, Value> {
+    let contract = &record.listing.contract;
+    let is_mcp = record.listing.is_mcp();
+    declaration([
+        ("type", facts.kind.clone().into()),
+        ("method", facts.method.clone().into()),
+        ("toolName", record.tool.clone().into()),
+        ("transport", record.listing.transport.clone().into()),
+        ("pathParams", open(&contract.path_params)),
+        ("queryParams", open(&contract.query_params)),
+        ("headers", open(&contract.headers)),
+        ("bodyType", contract.body_type.clone().into()),
+        ("body", open(&contract.body)),
+        ("example", open(&contract.example)),
+        ("inputSchema", is_mcp.then(|| open(&contract.input_schema)).into()),
+    ])
+}
+
+fn output(record: &Record) -> Option<Map<String, Value>> {
+    let contract = &record.listing.contract;
+    let output = declaration([
+        ("type", contract.output_type.clone().into()),
+        ("format", contract.output_format.clone().into()),
+        ("example", open(&contract.output_example)),
+    ]);
+    (!output.is_empty()).then_some(output)
+}

@@ -1,0 +1,139 @@
+//! As much JSON Schema as it takes to name a value's type and an object's properties.
+
+use serde_json::{Map, Value};
+
+/// How many schemas one may draw in by reference and combination. It also ends cycles.
+const PARTS_MAX: usize = 32;
+
+pub(crate) const TYPES: [&str; 6] = ["string", "integer", "number", "boolean", "array", "object"];
+
+pub(crate) fn type_of(value: &Value) -> Option<&'static str> {
+    match value {
+        Value::Null => None,
+        Value::Bool(_) => Some("boolean"),
+        Value::Number(number) if number.as_i128().is_some() => Some("integer"),
+        Value::Number(_) => Some("number"),
+        Value::String(_) => Some("string"),
+        Value::Array(_) => Some("array"),
+        Value::Object(_) => Some("object"),
+    }
+}
+
+/// A schema together with those that it refers to or combines.
+#[derive(Clone, Default)]
+pub(crate) struct Schema<'a> {
+    /// Where a `$ref` may point. Sellers embed schemas that were written as documents of their
+    /// own, so every enclosing one is tried.
+    roots: Vec<&'a Value>,
+    parts: Vec<Part<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Part<'a> {
+    keywords: &'a Map<String, Value>,
+    /// Reached through `oneOf` or `anyOf`, so it need not hold.
+    is_alternative: bool,
+}
+
+impl<'a> Schema<'a> {
+    pub(crate) fn new(value: &'a Value) -> Self {
+        Self::default().inner(value)
+    }
+
+    /// Reads a schema that lies within this one.
+    pub(crate) fn inner(&self, value: &'a Value) -> Self {
+        let mut roots = self.roots.clone();
+        roots.push(value);
+        let part = |value: &'a Value, is_alternative| {
+            value.as_object().map(|keywords| Part { keywords, is_alternative })
+        };
+        let mut parts = Vec::from_iter(part(value, false));
+        let mut next = 0;
+        while let Some(&Part { keywords, is_alternative }) = parts.get(next) {
+            next += 1;
+            let pointer = keywords.get("$ref").and_then(|to| to.as_str()?.strip_prefix('#'));
+            let target = pointer.and_then(|to| roots.iter().find_map(|root| root.pointer(to)));
+            let all = target.into_iter().chain(list(keywords, "allOf"));
+            let some = list(keywords, "oneOf").iter().chain(list(keywords, "anyOf"));
+            let more = all.map(|of| (of, is_alternative)).chain(some.map(|of| (of, true)));
+            let room = PARTS_MAX - parts.len();
+            parts.extend(more.take(room).filter_map(|(of, optional)| part(of, optional)));
+        }
+        Self { roots, parts }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    /// The nearest value of a keyword.
+    pub(crate) fn get(&self, keyword: &str) -> Option<&'a Value> {
+        self.parts.iter().find_map(|part| part.keywords.get(keyword).filter(|is| !is.is_null()))
+    }
+
+    /// The keywords that hold whichever alternative is taken.
+    pub(crate) fn keywords(&self) -> impl Iterator<Item = (&'a String, &'a Value)> {
+        self.binding().flatten()
+    }
+
+    pub(crate) fn property_names(&self) -> impl Iterator<Item = &'a str> {
+        self.property_maps().flat_map(Map::keys).map(String::as_str)
+    }
+
+    pub(crate) fn property(&self, name: &str) -> Option<Self> {
+        self.property_maps().find_map(|all| all.get(name)).map(|schema| self.inner(schema))
+    }
+
+    pub(crate) fn required_names(&self) -> impl Iterator<Item = &'a str> {
+        self.binding().flat_map(|keywords| list(keywords, "required")).filter_map(Value::as_str)
+    }
+
+    /// The types that a value may have, `null` aside.
+    pub(crate) fn types(&self) -> Vec<&'static str> {
+        let mut types = Vec::new();
+        for Part { keywords, .. } in &self.parts {
+            let named: Vec<_> = match keywords.get("type") {
+                Some(Value::String(name)) => vec![name.as_str()],
+                Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
+                _ if keywords.contains_key("properties") => vec!["object"],
+                _ => choices(keywords).iter().filter_map(type_of).collect(),
+            };
+            for known in named.iter().filter_map(|name| TYPES.into_iter().find(|it| it == name)) {
+                if !types.contains(&known) {
+                    types.push(known);
+                }
+            }
+        }
+        types
+    }
+
+    /// Every allowed value. `None` if some alternative allows values that it does not list.
+    pub(crate) fn choices(&self) -> Option<Vec<&'a Value>> {
+        if let Some(listed) = self.binding().map(choices).find(|listed| !listed.is_empty()) {
+            return Some(listed.iter().collect());
+        }
+        let alternatives = self.parts.iter().filter(|part| part.is_alternative);
+        let is_open = |part: &Part| {
+            let keywords = part.keywords;
+            choices(keywords).is_empty() && keywords.get("type").is_some_and(|name| name != "null")
+        };
+        let listed: Vec<_> = alternatives.clone().flat_map(|part| choices(part.keywords)).collect();
+        (!listed.is_empty() && !alternatives.clone().any(is_open)).then_some(listed)
+    }
+
+    fn binding(&self) -> impl Iterator<Item = &'a Map<String, Value>> {
+        self.parts.iter().filter(|part| !part.is_alternative).map(|part| part.keywords)
+    }
+
+    fn property_maps(&self) -> impl Iterator<Item = &'a Map<String, Value>> {
+        self.parts.iter().filter_map(|part| part.keywords.get("properties")?.as_object())
+    }
+}
+
+fn list<'a>(keywords: &'a Map<String, Value>, keyword: &str) -> &'a [Value] {
+    keywords.get(keyword).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+fn choices(keywords: &Map<String, Value>) -> &[Value] {
+    keywords.get("const").map_or_else(|| list(keywords, "enum"), std::slice::from_ref)
+}
