@@ -50,7 +50,7 @@ pub use crate::coverage::Coverage;
 pub use crate::describe::{Description, HowToCall};
 pub use crate::listing::{Contract, ListedOffer, Listing, Page, Registration};
 pub use crate::parameters::{Parameter, Place};
-pub use crate::read::ReadError;
+pub use crate::read::{Complaint, ReadError};
 pub use crate::record::Record;
 pub use crate::search::{Pagination, QUERY_MAX, SearchRequest, SearchResult};
 pub use crate::summary::{Facts, Ranking, Resource, Summary, UNTRUSTED};

@@ -124,14 +124,14 @@ fn listing(row: Object<Row>) -> Option<Listing> {
 
 /// What a Bazaar says in refusing a request.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(crate) struct Complaint {
-    pub(crate) code: Option<String>,
-    pub(crate) reason: Option<String>,
+pub struct Complaint {
+    pub code: Option<String>,
+    pub reason: Option<String>,
 }
 
 impl Complaint {
     /// STELLARSIGHT sends `{error, message}` or `{reason}`, Rail402 `{error: {code, reason}}`.
-    pub(crate) fn read(body: &[u8]) -> Self {
+    pub fn read(body: &[u8]) -> Self {
         #[derive(Deserialize, Default)]
         #[serde(default, bound = "'de: 'a")]
         struct Fields<'a> {
