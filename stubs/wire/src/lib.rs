@@ -3,6 +3,7 @@
 mod catalogue;
 pub mod header;
 mod seam;
+pub mod stellar;
 mod x402;
 
 pub use catalogue::{BazaarStatus, Cataloguer, Settled};
