@@ -22,7 +22,7 @@ pub(crate) fn check_terms(request: &FacilitatorRequest, assets: &[String]) -> Re
     check(matches!(payee, Ok(ScAddress::Account(_) | ScAddress::Contract(_))), "invalid_pay_to")?;
     let amount = terms.atomic_amount().unwrap_or(0);
     check(amount > 0, "invalid_amount")?;
-    check(amount <= i64::MAX.into(), "amount_out_of_range")?;
+    check(i64::try_from(amount).is_ok(), "amount_out_of_range")?;
     check(TIMEOUT_SECONDS.contains(&terms.max_timeout_seconds), "timeout_out_of_range")?;
     let sponsored = terms.extra.as_ref().and_then(|extra| extra.get("areFeesSponsored"));
     check(sponsored == Some(&Value::Bool(true)), "fees_not_sponsored")?;

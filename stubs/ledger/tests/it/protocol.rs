@@ -1,0 +1,82 @@
+//! JSON-RPC framing, and the methods that only read.
+
+use serde_json::{Value, json};
+use stellar_xdr::{LedgerCloseMeta, LedgerHeader, LedgerKey};
+use stellarsight_stub_wire::stellar::{Network, hash, to_base64};
+
+use crate::support::{EPOCH, START, Town, xdr};
+
+#[tokio::test(start_paused = true)]
+async fn the_network_describes_itself() {
+    let town = Town::new();
+    assert_eq!(
+        town.call("getHealth", json!(null)).await,
+        json!({
+            "status": "healthy",
+            "latestLedger": START,
+            "oldestLedger": START - 120_959,
+            "ledgerRetentionWindow": 120_960,
+        })
+    );
+    assert_eq!(
+        town.call("getNetwork", json!(null)).await,
+        json!({
+            "passphrase": "Test SDF Network ; September 2015",
+            "protocolVersion": 30,
+            "friendbotUrl": "http://rpc.test/friendbot",
+        })
+    );
+    let latest = town.call("getLatestLedger", json!(null)).await;
+    let header: LedgerHeader = xdr(&latest["headerXdr"]);
+    assert_eq!((header.ledger_seq, header.scp_value.close_time.0), (START, EPOCH));
+    assert_eq!(latest["id"], hex::encode(hash(&header)));
+    assert!(matches!(xdr(&latest["metadataXdr"]), LedgerCloseMeta::V2(_)));
+
+    let pubnet = Town::with(|config| config.network = Network::pubnet());
+    assert_eq!(pubnet.call("getNetwork", json!(null)).await.get("friendbotUrl"), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bad_request_gets_a_json_rpc_error() {
+    let town = Town::new();
+    for (body, code) in [
+        ("{", -32700),
+        ("[]", -32600),
+        ("7", -32600),
+        (r#"{"jsonrpc":"1.0","id":1,"method":"getHealth"}"#, -32600),
+        (r#"{"jsonrpc":"2.0","id":1,"method":"getWell"}"#, -32601),
+        (r#"{"jsonrpc":"2.0","id":1,"method":"getTransaction","params":["00"]}"#, -32602),
+    ] {
+        let (status, reply) = town.http("POST", "/", body).await;
+        assert_eq!((status.as_u16(), &reply["error"]["code"]), (200, &json!(code)), "{body}");
+    }
+    assert_eq!(town.http("POST", "/", &" ".repeat(512 * 1024 + 1)).await.0, 413);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_is_answered_in_order_under_its_own_ids() {
+    let call = |id: Value| json!({ "jsonrpc": "2.0", "id": id, "method": "getHealth" });
+    let batch = json!([call(json!("a")), call(json!(2))]).to_string();
+    let (_, replies) = Town::new().http("POST", "/", &batch).await;
+    assert_eq!([&replies[0]["id"], &replies[1]["id"]], [&json!("a"), &json!(2)]);
+    assert_eq!(replies[1]["result"]["status"], "healthy");
+}
+
+#[tokio::test(start_paused = true)]
+async fn bad_parameters_are_named() {
+    let town = Town::new();
+    let ttl = to_base64(&LedgerKey::Ttl(Default::default()));
+    for (method, params, message) in [
+        ("getLedgerEntries", json!({ "keys": vec![""; 201] }), "key count (201) exceeds"),
+        ("getLedgerEntries", json!({ "keys": ["AAAA"] }), "cannot unmarshal key value AAAA"),
+        ("getLedgerEntries", json!({ "keys": [ttl] }), "ledger ttl entries cannot be queried"),
+        ("getLedgerEntries", json!({ "keys": [], "xdrFormat": "json" }), "this RPC serves"),
+        ("getTransaction", json!({ "hash": "abc" }), "unexpected hash length (3)"),
+        ("sendTransaction", json!({ "transaction": "?" }), "invalid_xdr"),
+    ] {
+        let (code, said) = town.refusal(method, params).await;
+        assert!(code == -32602 && said.starts_with(message), "{code} {said}");
+    }
+    let simulated = town.call("simulateTransaction", json!({ "transaction": "?" })).await;
+    assert_eq!(simulated["error"], "Could not unmarshal transaction");
+}
