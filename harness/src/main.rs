@@ -1,1 +1,5 @@
-fn main() {}
+//! The `stellarsight-sim` program.
+
+fn main() -> std::process::ExitCode {
+    stellarsight_sim::cli::main()
+}

@@ -1,0 +1,55 @@
+//! The command line of `stellarsight-sim`.
+
+pub mod run;
+mod simulate;
+
+use std::process::ExitCode;
+
+use anstream::eprintln;
+use anstyle::{AnsiColor, Style};
+use clap::{Parser, Subcommand};
+
+/// The exit status when a check fails.
+pub const FAILED: u8 = 1;
+/// The exit status for a broken file or call, as clap's own for wrong usage.
+pub const BROKEN: u8 = 2;
+
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const FAINT: Style = Style::new().dimmed();
+
+/// A local Stellar x402 network, and the ways in which a payment on it can go wrong.
+#[derive(Parser)]
+#[command(name = "stellarsight-sim", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Play scenario files under the auditor
+    Run(run::Args),
+    /// Play random scenarios from a seed, and shrink one that fails
+    Simulate(simulate::Args),
+}
+
+/// Runs the program with the process's arguments.
+///
+/// Each command makes the runtime that it needs, because virtual time has one of its own.
+pub fn main() -> ExitCode {
+    let outcome: anyhow::Result<ExitCode> = match Cli::parse().command {
+        Command::Run(args) => run::main(&args),
+        Command::Simulate(args) => simulate::main(&args),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("{BAD}error:{BAD:#} {error:#}");
+        ExitCode::from(BROKEN)
+    })
+}
+
+/// Writes to stdout. A reader that has gone, such as `head`, is no reason to stop or to panic.
+pub fn say(text: impl std::fmt::Display) {
+    use std::io::Write;
+    drop(writeln!(anstream::stdout(), "{text}"));
+}

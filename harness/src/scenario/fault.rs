@@ -1,0 +1,146 @@
+//! What may go wrong on a hop, as a file says it.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Hop, Paid, Span, is_default};
+
+/// What a fault does to a request that it catches.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Effect {
+    /// The request arrives `by` later.
+    #[default]
+    Delay,
+    /// The server acts at once; its reply arrives `by` later.
+    DelayReply,
+    /// The request never arrives, and the connection stays open.
+    Hang,
+    /// The server acts, and the connection stays open without a reply.
+    HangReply,
+    /// No connection is made, so the sender knows that nothing left.
+    Refuse,
+    /// The connection breaks before the server acts.
+    DropRequest,
+    /// The connection breaks after the server has acted.
+    DropReply,
+    /// Something else answers in the server's place.
+    Answer,
+    /// The server acts, and something else answers.
+    ReplaceReply,
+    /// The reply is edited.
+    Patch,
+    /// The request is edited.
+    PatchRequest,
+    /// The connection breaks after `bytes` of the reply's body.
+    Truncate,
+    /// The reply's body never ends: `bytes` more every `by`.
+    EndlessBody,
+    /// The sender's RPC node is `ledgers` behind the network.
+    Lag,
+    /// The sender's RPC node is `ledgers` ahead of everyone else's.
+    Ahead,
+}
+
+impl Effect {
+    /// Whether the server never sees the request.
+    pub fn stops_request(self) -> bool {
+        matches!(self, Self::Hang | Self::Refuse | Self::DropRequest | Self::Answer)
+    }
+
+    /// Whether it only changes how recent an RPC node's answers are.
+    pub fn is_skew(self) -> bool {
+        matches!(self, Self::Lag | Self::Ahead)
+    }
+
+    /// The keys that the effect cannot do without, and those that it may have besides.
+    fn keys(self) -> (&'static [&'static str], &'static [&'static str]) {
+        match self {
+            Self::Delay | Self::DelayReply => (&["by"], &[]),
+            Self::Hang | Self::HangReply | Self::Refuse | Self::DropRequest | Self::DropReply => {
+                (&[], &[])
+            }
+            Self::Answer | Self::ReplaceReply => (&[], &["status", "headers", "body", "set"]),
+            Self::Patch => (&[], &["status", "headers", "body", "copy", "remove", "set"]),
+            Self::PatchRequest => (&[], &["headers", "body", "copy", "remove", "set"]),
+            Self::Truncate => (&[], &["bytes"]),
+            Self::EndlessBody => (&[], &["bytes", "by"]),
+            Self::Lag | Self::Ahead => (&["ledgers"], &[]),
+        }
+    }
+}
+
+/// A rule of the fault layer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fault {
+    pub on: Hop,
+    pub when: Option<Paid>,
+    #[serde(rename = "do")]
+    pub effect: Effect,
+    /// How many requests it catches; all of them when absent.
+    pub times: Option<u32>,
+    /// How many requests it lets by first.
+    pub skip: Option<u32>,
+    /// How long it lasts.
+    #[serde(rename = "for")]
+    pub lasts: Option<Span>,
+
+    pub by: Option<Span>,
+    pub bytes: Option<u32>,
+    pub ledgers: Option<u32>,
+    pub status: Option<u16>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub headers: IndexMap<String, String>,
+    /// Text as it stands; anything else as JSON.
+    pub body: Option<toml::Value>,
+    /// Dotted paths of the message: the key receives what the value names.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub copy: IndexMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub remove: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub set: toml::Table,
+}
+
+impl Fault {
+    /// The requests that it catches.
+    pub fn hop(&self) -> Hop {
+        Hop { paid: self.when.or(self.on.paid), ..self.on.clone() }
+    }
+
+    /// The key that is missing or out of place, and why.
+    pub(super) fn misfit(&self) -> Option<(&'static str, String)> {
+        let given = [
+            ("by", self.by.is_some()),
+            ("bytes", self.bytes.is_some()),
+            ("ledgers", self.ledgers.is_some()),
+            ("status", self.status.is_some()),
+            ("headers", !self.headers.is_empty()),
+            ("body", self.body.is_some()),
+            ("copy", !self.copy.is_empty()),
+            ("remove", !self.remove.is_empty()),
+            ("set", !self.set.is_empty()),
+        ];
+        let (effect, (needed, allowed)) = (self.effect, self.effect.keys());
+        given.into_iter().find_map(|(key, is_given)| match (is_given, needed.contains(&key)) {
+            (false, true) => Some(("do", format!("`{effect}` needs `{key}`"))),
+            (true, false) if !allowed.contains(&key) => {
+                Some((key, format!("`{effect}` takes no `{key}`")))
+            }
+            _ => None,
+        })
+    }
+}
