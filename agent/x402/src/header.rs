@@ -1,0 +1,32 @@
+//! The x402 headers: base64 of JSON.
+
+use base64::{
+    Engine, alphabet,
+    engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig, general_purpose::STANDARD},
+};
+use serde_json::{Map, Value};
+
+pub const PAYMENT_REQUIRED: &str = "payment-required";
+pub const PAYMENT_SIGNATURE: &str = "payment-signature";
+pub const X_PAYMENT: &str = "x-payment";
+pub const PAYMENT_RESPONSE: &str = "payment-response";
+pub const X_PAYMENT_RESPONSE: &str = "x-payment-response";
+pub const EXTENSION_RESPONSES: &str = "extension-responses";
+
+const ANY_PADDING: GeneralPurpose = GeneralPurpose::new(
+    &alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+
+/// Standard padded base64, the only form that the official decoders take.
+pub fn encode(json: &str) -> String {
+    STANDARD.encode(json)
+}
+
+/// The JSON object in a header. Some sellers skip the base64 or its padding.
+pub fn decode(value: &[u8]) -> Option<Map<String, Value>> {
+    match value.trim_ascii() {
+        json @ [b'{', ..] => serde_json::from_slice(json).ok(),
+        base64 => serde_json::from_slice(&ANY_PADDING.decode(base64).ok()?).ok(),
+    }
+}
