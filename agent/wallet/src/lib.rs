@@ -1,1 +1,47 @@
-//! A Stellar x402 wallet with budgets and a durable journal that never pays twice.
+//! A Stellar x402 wallet that keeps to its budgets, never pays twice and believes only the ledger.
+//!
+//! ```no_run
+//! use stellarsight_wallet::{Amount, PayRequest, Wallet};
+//!
+//! # async fn example() -> Result<(), stellarsight_wallet::Rejection> {
+//! let wallet = Wallet::from_env()?;
+//! let request = PayRequest::get("http://localhost:4023/v1/fx/usd-brl").max_price(Amount::new(200_000));
+//! let result = wallet.pay_and_fetch(request).await;
+//! match &result.rejection {
+//!     None => println!("{} in {:?}", result.body.to_json(), result.tx_hash),
+//!     Some(rejection) => eprintln!("{rejection} (money: {})", result.money),
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! [`Wallet::pay_and_fetch`] always returns a [`PayResult`], which says separately whether the
+//! resource was delivered and whether [`Money`] moved. A key that lives elsewhere, such as in a
+//! KMS, implements [`Signer`].
+
+mod account;
+mod budget;
+mod journal;
+mod pay;
+mod reconcile;
+mod request;
+mod result;
+mod seller;
+pub mod settings;
+mod signer;
+mod stellar;
+mod wallet;
+
+pub use account::{AccountStatus, Balance, Funding};
+pub use budget::{AssetBudget, Budget, PaymentFilter, PaymentRecord};
+pub use journal::{ANSWER_AGE_MAX, ANSWER_STORE_BYTES_MAX, JOURNAL_FILE};
+pub use pay::Handover;
+pub use request::{Approval, Approver, Event, OnEvent, Origin, PayRequest, ToolCall};
+pub use result::{Body, Money, PayResult, PaymentId, Terms, Timings};
+pub use seller::ANSWER_BYTES_MAX;
+pub use settings::{Env, Settings};
+pub use signer::{LocalKey, Signer, SignerError};
+pub use stellar::{Authorization, Credentials, Holding, nonces_consumed};
+pub use stellarsight_http::{Clock, Http};
+pub use stellarsight_x402::{Amount, Code, Listed, Network, Rejection, classify_settle_failure};
+pub use tokio_util::sync::CancellationToken;
+pub use wallet::{Entropy, Wallet, WalletBuilder};

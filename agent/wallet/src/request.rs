@@ -1,0 +1,155 @@
+//! What a caller asks the wallet to buy.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::BoxFuture;
+use http::Method;
+use serde_json::{Map, Value};
+use stellarsight_x402::{Amount, Listed};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Body, PaymentId, Terms};
+
+/// One call to a resource that may ask for payment.
+#[derive(Clone)]
+pub struct PayRequest {
+    /// An absolute http or https URL.
+    pub url: String,
+    pub method: Method,
+    /// Appended to the URL's own query.
+    pub query: Vec<(String, String)>,
+    pub body: Option<Body>,
+    /// Calls this tool of the MCP server at `url`. The method and the body are then unused.
+    pub tool: Option<ToolCall>,
+    /// In atomic units. It can only lower the operator's ceiling.
+    pub max_price: Option<Amount>,
+    /// Binds the payment to a listing's payee, asset and price.
+    pub listed: Option<Vec<Listed>>,
+    /// Ends the call, but not a payment that was sent. Waiting for an approval does not count.
+    pub timeout: Duration,
+    /// Names the purchase: another key is another purchase, the same key returns the first result.
+    pub idempotency_key: Option<String>,
+    /// Stops after the quote and the policy's verdict.
+    pub dry_run: bool,
+    pub origin: Origin,
+    pub approver: Option<Approver>,
+    pub on_event: Option<OnEvent>,
+    /// Before the payment is sent this stops it; afterwards it ends only the call.
+    pub cancel: CancellationToken,
+}
+
+/// A call to a paid MCP tool.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolCall {
+    pub name: String,
+    pub arguments: Map<String, Value>,
+}
+
+/// Who chose the URL.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Origin {
+    /// A model or a listing: only public addresses and the allowed origins are reached.
+    #[default]
+    Model,
+    /// A person typed it, so its own origin may be local.
+    Person,
+}
+
+/// Asks a person about a price above the operator's approval threshold.
+pub type Approver = Arc<dyn Fn(Terms) -> BoxFuture<'static, Approval> + Send + Sync>;
+
+/// An [`Approver`]'s answer, which holds for the exact [`Terms`] that it was given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Approval {
+    Approved,
+    Declined,
+    CannotAsk,
+}
+
+/// Told of each [`Event`] until the call returns.
+pub type OnEvent = Arc<dyn Fn(&Event) + Send + Sync>;
+
+/// A call's progress.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// The unpaid request is on its way.
+    Request,
+    /// The seller's offer passed the policy.
+    Challenge(Terms),
+    /// The authorization is signed and goes to the seller.
+    Signed { payment_id: PaymentId, expiration_ledger: u32 },
+    /// The ledger shows the payment.
+    Settled { tx_hash: Option<String> },
+}
+
+impl Event {
+    pub fn stage(&self) -> &'static str {
+        match self {
+            Self::Request => "request",
+            Self::Challenge(_) => "challenge",
+            Self::Signed { .. } => "signed",
+            Self::Settled { .. } => "settled",
+        }
+    }
+}
+
+impl PayRequest {
+    pub const TIMEOUT_DEFAULT: Duration = Duration::from_secs(30);
+
+    pub fn new(method: Method, url: impl Into<String>) -> Self {
+        Self {
+            url: url.into(),
+            method,
+            query: Vec::new(),
+            body: None,
+            tool: None,
+            max_price: None,
+            listed: None,
+            timeout: Self::TIMEOUT_DEFAULT,
+            idempotency_key: None,
+            dry_run: false,
+            origin: Origin::default(),
+            approver: None,
+            on_event: None,
+            cancel: CancellationToken::new(),
+        }
+    }
+
+    pub fn get(url: impl Into<String>) -> Self {
+        Self::new(Method::GET, url)
+    }
+
+    /// A POST with a JSON body.
+    pub fn post(url: impl Into<String>, json: &Value) -> Self {
+        Self { body: Some(Body::json(json)), ..Self::new(Method::POST, url) }
+    }
+
+    /// A call to a tool of the MCP server at `url`.
+    pub fn tool(url: impl Into<String>, name: &str, arguments: Map<String, Value>) -> Self {
+        Self {
+            tool: Some(ToolCall { name: name.into(), arguments }),
+            ..Self::new(Method::POST, url)
+        }
+    }
+
+    pub fn query(mut self, name: &str, value: &str) -> Self {
+        self.query.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn max_price(self, atomic: Amount) -> Self {
+        Self { max_price: Some(atomic), ..self }
+    }
+
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    pub fn idempotency_key(self, key: impl Into<String>) -> Self {
+        Self { idempotency_key: Some(key.into()), ..self }
+    }
+
+    pub fn on_event(self, on_event: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        Self { on_event: Some(Arc::new(on_event)), ..self }
+    }
+}

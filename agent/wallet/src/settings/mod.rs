@@ -1,0 +1,147 @@
+//! The operator's settings, read from variables.
+
+mod env;
+pub(crate) mod files;
+mod rules;
+
+use std::path::PathBuf;
+
+pub use env::Env;
+use secrecy::{ExposeSecret, SecretString};
+use stellarsight_http::Guard;
+use stellarsight_x402::{Code, Network, Policy, Rejection};
+use url::Url;
+
+use crate::{Credentials, LocalKey};
+
+/// The key file's name in the wallet's home.
+pub const KEY_FILE: &str = "payer.key";
+
+const RPC_URL_DEFAULT: &str = "https://soroban-testnet.stellar.org";
+const SELLER_URL_DEFAULT: &str = "http://localhost:4023";
+
+mod name {
+    pub(super) const NETWORK: &str = "STELLAR_NETWORK";
+    pub(super) const RPC_URL: &str = "STELLAR_RPC_URL";
+    pub(super) const SELLER_URL: &str = "SELLER_URL";
+    pub(super) const SECRET: &str = "PAYER_SECRET";
+    pub(super) const SECRET_FILE: &str = "PAYER_SECRET_FILE";
+    pub(super) const HOME: &str = "STELLARSIGHT_HOME";
+    pub(super) const ALLOW_ORIGINS: &str = "STELLARSIGHT_ALLOW_ORIGINS";
+    pub(super) const CREDENTIALS: &str = "STELLARSIGHT_CREDENTIALS";
+}
+
+/// Everything that the operator decides. The key is not read until it is needed.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub policy: Policy,
+    /// The one party that the wallet trusts.
+    pub rpc_url: Url,
+    /// The folder of the journal.
+    pub home: PathBuf,
+    /// Where a URL that a model or a listing chose may lead.
+    pub guard: Guard,
+    pub credentials: Credentials,
+    /// The key itself. It wins over `key_file`.
+    pub secret: Option<SecretString>,
+    pub key_file: PathBuf,
+    notice: Option<String>,
+    pub(crate) from_stray_file: bool,
+}
+
+impl Settings {
+    /// A setting that is missing or invalid is reported by name.
+    pub fn from_env(env: &Env) -> Result<Self, Rejection> {
+        let network = network(env)?;
+        let credentials = env.parse(name::CREDENTIALS, |kind| {
+            kind.parse().map_err(|_| "expected `address` or `address-v2`".into())
+        })?;
+        Ok(Self {
+            rpc_url: rpc_url(env, network)?,
+            policy: rules::policy(env, network)?,
+            home: env.home()?,
+            guard: guard(env)?,
+            credentials: credentials.unwrap_or_default(),
+            secret: env.get(name::SECRET).map(Into::into),
+            key_file: env.key_file()?,
+            notice: env.notice().map(Into::into),
+            from_stray_file: env.is_stray,
+        })
+    }
+
+    pub(crate) fn load_key(&self) -> Result<LocalKey, Rejection> {
+        if let Some(secret) = &self.secret {
+            return LocalKey::from_secret(secret.expose_secret()).ok_or_else(|| {
+                Code::ConfigMissing.because(
+                    "PAYER_SECRET is not a valid seed: 56 characters that begin with S and end in \
+                     a checksum.",
+                )
+            });
+        }
+        if self.key_file.exists() {
+            return LocalKey::from_file(&self.key_file);
+        }
+        let mut missing = Code::ConfigMissing.because(
+            "There is no key: PAYER_SECRET is unset and the key file (PAYER_SECRET_FILE) does not \
+             exist. Set one of them, or run `stellarsight wallet new`.",
+        );
+        if let Some(notice) = &self.notice {
+            missing = missing.and(notice);
+        }
+        Err(missing)
+    }
+}
+
+/// The configured network. It needs no other setting, so discovery can use it alone.
+pub fn network(env: &Env) -> Result<Network, Rejection> {
+    let parsed = env.parse(name::NETWORK, |id| {
+        id.parse().map_err(|_| "expected stellar:testnet or stellar:pubnet".into())
+    });
+    let network = parsed.map_err(|invalid| Code::UnsupportedNetwork.because(invalid.reason))?;
+    Ok(network.unwrap_or(Network::Testnet))
+}
+
+fn rpc_url(env: &Env, network: Network) -> Result<Url, Rejection> {
+    let configured = env.parse(name::RPC_URL, |text| {
+        let url = web_url(text)?;
+        let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+        if network == Network::Pubnet && url.scheme() != "https" && !is_local {
+            return Err(
+                "on stellar:pubnet it must be https, unless the node is on this machine".into()
+            );
+        }
+        Ok(url)
+    })?;
+    let default = Url::parse(RPC_URL_DEFAULT).ok().filter(|_| network == Network::Testnet);
+    configured.or(default).ok_or_else(|| required_on_pubnet(name::RPC_URL))
+}
+
+fn guard(env: &Env) -> Result<Guard, Rejection> {
+    let listed = env.parse(name::ALLOW_ORIGINS, |list| match list {
+        "none" => Ok(Vec::new()),
+        list => items(list).map(web_url).collect(),
+    })?;
+    let origins = match listed {
+        Some(origins) => origins,
+        None => {
+            let seller = env.parse(name::SELLER_URL, web_url)?;
+            seller.or(Url::parse(SELLER_URL_DEFAULT).ok()).into_iter().collect()
+        }
+    };
+    Ok(origins.iter().fold(Guard::default(), Guard::allowing))
+}
+
+/// The value is left out of the message: an RPC's URL often holds an API key.
+fn web_url(text: &str) -> Result<Url, String> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| "expected a URL that begins with http:// or https://".into())
+}
+
+/// The entries of a list that commas or spaces separate.
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty())
+}
+
+fn required_on_pubnet(what: &str) -> Rejection {
+    Code::ConfigMissing.because(format!("On stellar:pubnet there is no default: set {what}."))
+}

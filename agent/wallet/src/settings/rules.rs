@@ -1,0 +1,187 @@
+//! The spending policy, read from variables.
+
+use std::time::Duration;
+
+use stellar_xdr::ScAddress;
+use stellarsight_x402::{
+    AddressKind, Allowance, Amount, Asset, Code, Network, Policy, Rejection, text::quote,
+};
+
+use super::{Env, items, required_on_pubnet};
+
+const ASSETS: &str = "STELLARSIGHT_ASSETS";
+const PER_CALL: &str = "STELLARSIGHT_MAX_PER_CALL";
+const PER_DAY: &str = "STELLARSIGHT_MAX_PER_DAY";
+const APPROVE_ABOVE: &str = "STELLARSIGHT_APPROVE_ABOVE";
+const ALLOW_PAYEES: &str = "STELLARSIGHT_ALLOW_PAYEES";
+const DENY_PAYEES: &str = "STELLARSIGHT_DENY_PAYEES";
+const LIFETIME: &str = "STELLARSIGHT_AUTH_LIFETIME_SECONDS";
+
+/// The settings that any `./.env` may tighten.
+pub(super) const LIMITS: [&str; 7] =
+    [ASSETS, PER_CALL, PER_DAY, APPROVE_ABOVE, ALLOW_PAYEES, DENY_PAYEES, LIFETIME];
+
+/// The journal adds amounts as 64-bit integers, like the ledger's own classic balances.
+const LIMIT_MAX: Amount = Amount::new(1_000_000_000_000_000_000);
+const LIFETIME_SECONDS: std::ops::RangeInclusive<u64> = 10..=3600;
+const DECIMALS_MAX: u8 = 18;
+
+pub(super) fn policy(env: &Env, network: Network) -> Result<Policy, Rejection> {
+    let policy = read_policy(env, network)?;
+    Ok(match env.with_tightening() {
+        Some(env) => narrowed(policy, &read_policy(&env, network)?),
+        None => policy,
+    })
+}
+
+fn read_policy(env: &Env, network: Network) -> Result<Policy, Rejection> {
+    let assets = assets(env, network)?;
+    let limits = |name| env.parse(name, |list| limits(list, &assets, network));
+    let (per_call, per_day, approve_above) =
+        (limits(PER_CALL)?, limits(PER_DAY)?, limits(APPROVE_ABOVE)?);
+
+    let allowance = |(index, asset): (usize, &Asset)| {
+        let of = |limits: &Option<Vec<Option<Amount>>>| *limits.as_ref()?.get(index)?;
+        let defaults = (network == Network::Testnet).then(|| Allowance::testnet(asset.clone()));
+        let missing = |name| required_on_pubnet(&format!("{name} for {}", asset.code));
+        let (call, day) = defaults.map(|default| (default.per_call, default.per_day)).unzip();
+        Ok(Allowance {
+            asset: asset.clone(),
+            per_call: of(&per_call).or(call).ok_or_else(|| missing(PER_CALL))?,
+            per_day: of(&per_day).or(day).ok_or_else(|| missing(PER_DAY))?,
+            approve_above: of(&approve_above),
+        })
+    };
+    let lifetime = env.parse(LIFETIME, |seconds| {
+        let seconds = seconds.parse().ok().filter(|seconds| LIFETIME_SECONDS.contains(seconds));
+        seconds.map(Duration::from_secs).ok_or("expected a number from 10 to 3600".into())
+    })?;
+    Ok(Policy {
+        network,
+        allowances: assets.iter().enumerate().map(allowance).collect::<Result<_, Rejection>>()?,
+        allowed_payees: env.parse(ALLOW_PAYEES, payees)?,
+        denied_payees: env.parse(DENY_PAYEES, payees)?.unwrap_or_default(),
+        authorization_lifetime: lifetime.unwrap_or(Policy::AUTHORIZATION_LIFETIME_DEFAULT),
+    })
+}
+
+/// What both policies allow.
+fn narrowed(mut policy: Policy, other: &Policy) -> Policy {
+    policy.allowances.retain_mut(|own| {
+        let Some(other) = other.allowance(&own.asset.contract) else { return false };
+        own.per_call = own.per_call.min(other.per_call);
+        own.per_day = own.per_day.min(other.per_day);
+        own.approve_above = own.approve_above.into_iter().chain(other.approve_above).min();
+        true
+    });
+    // A list is set in one source at most, because the process environment wins.
+    policy.allowed_payees.clone_from(&other.allowed_payees);
+    policy.denied_payees.clone_from(&other.denied_payees);
+    policy.authorization_lifetime = policy.authorization_lifetime.min(other.authorization_lifetime);
+    policy
+}
+
+fn assets(env: &Env, network: Network) -> Result<Vec<Asset>, Rejection> {
+    let own_code = env.parse("ASSET_CODE", code)?.unwrap_or("SXT".into());
+    let own = env.parse("ASSET_SAC", |address| {
+        let address = contract(address)?;
+        Ok(Asset::well_known(network, address)
+            .unwrap_or_else(|| Asset::classic(&own_code, address)))
+    })?;
+    let listed = env.parse(ASSETS, |list| {
+        let named = |entry| own.clone().filter(|own| own.is_named(entry));
+        items(list).map(|entry| named(entry).map_or_else(|| asset(entry, network), Ok)).collect()
+    })?;
+    let candidates: Vec<Asset> = listed.unwrap_or_else(|| {
+        let defaults =
+            ["USDC", "SXT"].into_iter().filter_map(|code| Asset::well_known(network, code));
+        defaults.chain(own.filter(|_| network == Network::Testnet)).collect()
+    });
+    let mut assets: Vec<Asset> = Vec::new();
+    for asset in candidates {
+        if !assets.iter().any(|earlier| earlier.contract == asset.contract) {
+            assets.push(asset);
+        }
+    }
+    if assets.is_empty() {
+        return Err(Code::ConfigMissing.because(format!("{ASSETS} names no asset.")));
+    }
+    Ok(assets)
+}
+
+/// `USDC`, `C…`, `CODE:C…` or `CODE:C…:decimals`.
+fn asset(entry: &str, network: Network) -> Result<Asset, String> {
+    let parts: Vec<_> = entry.split(':').collect();
+    let (label, address, decimals) = match parts[..] {
+        [name] => match Asset::well_known(network, name) {
+            Some(asset) => return Ok(asset),
+            None => (contract(name)?[..8].to_owned(), name, None),
+        },
+        [label, address] => (code(label)?, contract(address)?, None),
+        [label, address, decimals] => (code(label)?, contract(address)?, Some(decimals)),
+        _ => return Err(format!("{} is not CODE:CONTRACT:DECIMALS", quote(entry))),
+    };
+    let decimals = match decimals {
+        Some(decimals) => decimals.parse().ok().filter(|decimals| *decimals <= DECIMALS_MAX),
+        None => Some(Asset::CLASSIC_DECIMALS),
+    };
+    let decimals =
+        decimals.ok_or(format!("the decimals of {label} are not a number from 0 to 18"))?;
+    Ok(Asset { contract: address.into(), code: label, decimals })
+}
+
+fn code(text: &str) -> Result<String, String> {
+    let is_code = (1..=12).contains(&text.len()) && text.bytes().all(|b| b.is_ascii_alphanumeric());
+    is_code.then(|| text.into()).ok_or(format!("{} is not 1 to 12 letters or digits", quote(text)))
+}
+
+fn contract(text: &str) -> Result<&str, String> {
+    match text.parse() {
+        Ok(ScAddress::Contract(_)) => Ok(text),
+        _ => Err(format!("{} is no contract address (C…) or known asset", quote(text))),
+    }
+}
+
+fn payees(list: &str) -> Result<Vec<String>, String> {
+    let payee = |text: &str| match (AddressKind::of(text), text.parse::<ScAddress>()) {
+        (Some(AddressKind::Account | AddressKind::Contract), Ok(_)) => Ok(text.into()),
+        _ => Err(format!("{} is not a G… or C… address", quote(text))),
+    };
+    items(list).map(payee).collect()
+}
+
+/// `0.05` for every asset, or `0.05 USDC, 2 SXT`: one limit, or none, for each of `assets`.
+///
+/// The two forms never mix, so that a decimal comma cannot turn `0,05 USDC` into 5 USDC.
+fn limits(list: &str, assets: &[Asset], network: Network) -> Result<Vec<Option<Amount>>, String> {
+    let mut limits = vec![None; assets.len()];
+    for entry in list.split(',') {
+        let (number, name) = match entry.split_whitespace().collect::<Vec<_>>()[..] {
+            [] => continue,
+            [number] if entry == list => (number, None),
+            [number, name] => (number, Some(name)),
+            _ => return Err(format!("{} is neither `0.05` nor `0.05 USDC, 2 SXT`", quote(list))),
+        };
+        if let Some(name) = name
+            && !assets.iter().any(|asset| asset.is_named(name))
+            && Asset::well_known(network, name).is_none()
+        {
+            return Err(format!("{} is not one of {ASSETS}", quote(name)));
+        }
+        for (asset, limit) in assets.iter().zip(&mut limits) {
+            if name.is_some_and(|name| !asset.is_named(name)) {
+                continue;
+            }
+            let amount = Amount::from_whole(number, asset.decimals).map_err(|why| {
+                format!("{} is no amount of {}: {why}", quote(number), asset.code)
+            })?;
+            if amount > LIMIT_MAX {
+                return Err(format!("a limit can be {} at most", asset.show(LIMIT_MAX)));
+            }
+            if limit.replace(amount).is_some() {
+                return Err(format!("it names {} twice", asset.code));
+            }
+        }
+    }
+    Ok(limits)
+}
