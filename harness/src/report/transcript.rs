@@ -20,10 +20,18 @@ const TICK: Duration = Duration::from_millis(100);
 
 enum Event<'a> {
     Step(&'a Played),
-    Exchange(&'a Exchange),
+    Exchange(&'a Exchange, Part),
     Transfer(&'a Transfer),
     Answer(&'a Call),
     Result(&'a Value),
+}
+
+/// An exchange takes one line, unless the story moves on while it is under way.
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    Whole,
+    Request,
+    Reply,
 }
 
 /// What was done, what crossed the wire, what the ledger applied and what each caller was told.
@@ -34,13 +42,16 @@ pub fn transcript(record: &Record) -> String {
         events.push((played.started, Event::Step(played)));
         events.extend(played.results.iter().map(|(at, result)| (*at, Event::Result(result))));
     }
-    events.extend(
-        history
-            .wire
-            .iter()
-            .filter(|exchange| is_shown(exchange))
-            .map(|exchange| (exchange.sent, Event::Exchange(exchange))),
-    );
+    let marks: Vec<Moment> = history.steps.iter().map(|played| played.started).collect();
+    for exchange in history.wire.iter().filter(|exchange| is_shown(exchange)) {
+        let ended = exchange.outcome.as_ref().map(|(ended, _)| *ended);
+        let is_interrupted =
+            |ended: &Moment| marks.iter().any(|mark| (exchange.sent..*ended).contains(mark));
+        let late = ended.filter(is_interrupted);
+        let first = if late.is_some() { Part::Request } else { Part::Whole };
+        events.push((exchange.sent, Event::Exchange(exchange, first)));
+        events.extend(late.map(|ended| (ended, Event::Exchange(exchange, Part::Reply))));
+    }
     events.extend(history.transfers.iter().map(|(at, transfer)| (*at, Event::Transfer(transfer))));
     events.extend(history.calls.iter().filter_map(|call| Some((call.ended?, Event::Answer(call)))));
     events.sort_by_key(|(moment, _)| moment.order);
@@ -91,7 +102,7 @@ impl Page<'_> {
         };
         let block = match event {
             Event::Step(played) => Block::Heading(heading(played)),
-            Event::Exchange(exchange) => self.exchange(exchange),
+            Event::Exchange(exchange, part) => self.exchange(exchange, *part),
             Event::Transfer(transfer) => Block::Lines(vec![transfer_line(transfer, aliases)], 1),
             Event::Result(value) => Block::Lines(result("", value), 1),
             Event::Answer(Call { label, answer, .. }) => {
@@ -124,7 +135,7 @@ impl Page<'_> {
         }
     }
 
-    fn exchange(&self, exchange: &Exchange) -> Block {
+    fn exchange(&self, exchange: &Exchange, part: Part) -> Block {
         let Caption { request, reply } = Caption::of(exchange, &self.aliases);
         let agent = exchange
             .agent
@@ -138,10 +149,14 @@ impl Page<'_> {
             .filter(|effect| !effect.is_skew())
             .map(ToString::to_string)
             .collect();
-        if exchange.to == party::RPC && faults.is_empty() && reply == "200" {
+        if part == Part::Request {
+            return Block::Lines(vec![format!("{hop}: {request} ...")], 1);
+        }
+        if part == Part::Whole && exchange.to == party::RPC && faults.is_empty() && reply == "200" {
             return Block::Rpc(hop, IndexMap::from([(request, 1)]));
         }
-        let mut line = format!("{hop}: {request} -> {reply}");
+        let resumed = if part == Part::Reply { "... " } else { "" };
+        let mut line = format!("{resumed}{hop}: {request} -> {reply}");
         let took = exchange.outcome.as_ref().map(|(ended, _)| rounded(ended.at - exchange.sent.at));
         line.extend(
             took.filter(|took| !took.is_zero()).map(|took| format!(", after {}", Span(took))),

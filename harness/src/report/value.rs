@@ -9,6 +9,8 @@ const LINE_CHARS: usize = 92;
 const REASON_CHARS_MAX: usize = 1200;
 const VALUE_CHARS_MAX: usize = 600;
 const ITEMS_MAX: usize = 12;
+/// The transcript has a clock of its own, and the other two are the same words each time.
+const UNSHOWN: [&str; 3] = ["timings", "hint", "untrusted"];
 
 /// The text, or its beginning and its length.
 pub fn cut(text: &str, chars_max: usize) -> String {
@@ -44,13 +46,14 @@ pub(super) fn inline(value: &Value) -> String {
 }
 
 /// A result in a few lines: short fields side by side, and a list of tables one to a line.
-/// Nulls are left out, and so are `timings`, which the transcript's own clock shows.
 pub(super) fn lines(result: &Value, aliases: &Aliases) -> Vec<String> {
     let show = |value: &Value, chars_max| cut(&aliases.apply(&inline(value)), chars_max);
     let Some(fields) = result.as_object() else { return vec![show(result, VALUE_CHARS_MAX)] };
     let mut lines: Vec<String> = Vec::new();
     let mut has_room = false;
-    for (key, value) in fields.iter().filter(|(key, value)| !value.is_null() && *key != "timings") {
+    for (key, value) in
+        fields.iter().filter(|(key, value)| !value.is_null() && !UNSHOWN.contains(&key.as_str()))
+    {
         if let Some(items) = value.as_array().filter(|items| items.iter().any(Value::is_object)) {
             lines.push(format!("{key} ({}):", items.len()));
             lines.extend(

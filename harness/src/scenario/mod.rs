@@ -8,6 +8,7 @@ mod text;
 mod expect;
 mod fault;
 mod hop;
+mod hosted;
 mod matcher;
 mod setup;
 mod source;
@@ -22,6 +23,7 @@ pub use self::{
     expect::{Check, Subject},
     fault::{Effect, Fault},
     hop::{Hop, Paid, Point, party},
+    hosted::{HostedRequest, HostedSetup, KeyRecord},
     matcher::Matcher,
     setup::{Host, Sale, Setup, Stock},
     source::{Location, Problem, ScenarioFile, find_files},

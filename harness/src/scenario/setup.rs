@@ -4,10 +4,10 @@ use std::{net::IpAddr, str::FromStr};
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use stellarsight_stub_bazaar::Dialect;
+use stellarsight_stub_bazaar::{Dialect, State};
 use stellarsight_stub_seller::{ChallengeForm, Identifier, Lie};
 
-use super::{Holdings, Price, Span, is_default};
+use super::{Holdings, HostedSetup, Price, Span, is_default};
 
 /// Who holds what, who sells what, and in which manner each server answers.
 /// Whatever is absent keeps its default, or in a `change` its present value.
@@ -48,6 +48,8 @@ pub struct Setup {
     /// Further names and addresses at which the seller answers.
     #[serde(skip_serializing_if = "is_default")]
     pub hosts: IndexMap<String, Host>,
+    /// The hosted endpoint, where the story has one.
+    pub hosted: Option<HostedSetup>,
     /// The agent's settings. An empty value unsets one. A change counts from the next start.
     #[serde(skip_serializing_if = "is_default")]
     pub env: IndexMap<String, String>,
@@ -124,6 +126,9 @@ pub struct Stock {
     /// Adds these listings, each in the official item's shape.
     #[serde(default, skip_serializing_if = "is_default")]
     pub listings: Vec<toml::Table>,
+    /// Puts listings, named by URL, in these states.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub states: IndexMap<String, State>,
 }
 
 impl FromStr for Stock {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use stellarsight::Tool;
 use toml::Table;
 
-use super::{Fault, Point, Setup, Shift, Span, is_default};
+use super::{Fault, HostedRequest, Point, Setup, Shift, Span, is_default};
 
 /// A step as it is written. [`Step::action`] tells what it does.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,7 @@ pub struct Step {
     pub budget: Option<Table>,
     pub http: Option<RawRequest>,
     pub rpc: Option<RawRpc>,
+    pub hosted: Option<HostedRequest>,
     pub fault: Option<Fault>,
     #[serde(skip_serializing_if = "is_default")]
     pub heal: bool,
@@ -75,6 +76,7 @@ pub enum Action<'a> {
     Call(Tool, &'a Table),
     Http(&'a RawRequest),
     Rpc(&'a RawRpc),
+    Hosted(&'a HostedRequest),
     Fault(&'a Fault),
     /// Ends every fault.
     Heal,
@@ -112,6 +114,7 @@ impl Step {
             ("budget", self.budget.as_ref().map(|input| Action::Call(Tool::Budget, input))),
             ("http", self.http.as_ref().map(Action::Http)),
             ("rpc", self.rpc.as_ref().map(Action::Rpc)),
+            ("hosted", self.hosted.as_ref().map(Action::Hosted)),
             ("fault", self.fault.as_ref().map(Action::Fault)),
             ("heal", self.heal.then_some(Action::Heal)),
             ("wait", self.wait.map(Action::Wait)),

@@ -54,25 +54,36 @@ impl fmt::Display for Money {
     }
 }
 
-/// One trustline of an account: `1 USDC`, or `1 USDC frozen` once the issuer has revoked it.
+/// One trustline of an account: `1 USDC`, `1 USDC frozen` or `1 USDC full`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Holding {
     pub money: Money,
+    /// The issuer has revoked it.
     pub frozen: bool,
+    /// Its limit is its balance.
+    pub full: bool,
 }
 
 impl FromStr for Holding {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let frozen = text.strip_suffix(" frozen");
-        Ok(Self { money: frozen.unwrap_or(text).parse()?, frozen: frozen.is_some() })
+        let (frozen, full) = (text.strip_suffix(" frozen"), text.strip_suffix(" full"));
+        let money = frozen.or(full).unwrap_or(text).parse()?;
+        Ok(Self { money, frozen: frozen.is_some(), full: full.is_some() })
     }
 }
 
 impl fmt::Display for Holding {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}{}", self.money, if self.frozen { " frozen" } else { "" })
+        let state = if self.frozen {
+            " frozen"
+        } else if self.full {
+            " full"
+        } else {
+            ""
+        };
+        write!(out, "{}{state}", self.money)
     }
 }
 
@@ -190,7 +201,7 @@ mod tests {
     fn phrases_are_written_as_they_were_read() {
         round_trip::<Money>("100 USDC");
         round_trip::<Money>("0.0000001 USDC/forger");
-        round_trip::<Holdings>("0 USDC frozen, 2.5 SXT");
+        round_trip::<Holdings>("0 USDC frozen, 2.5 SXT full");
         round_trip::<Holdings>("no trustline");
         round_trip::<Price>("0.01 USDC to stranger, 1 SXT");
         round_trip::<Span>("1m 30s");

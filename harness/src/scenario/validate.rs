@@ -50,6 +50,11 @@ fn check_step(scenario: &Scenario, step: &Step, place: &Location) -> Result<(), 
             return Err(Problem::new(place.clone(), "this step does nothing and expects nothing"));
         }
         Action::Fault(fault) => check_fault(scenario, fault, &place.at(key))?,
+        Action::Hosted(request) => {
+            if let Some((inner, cause)) = request.misfit(step.burst.is_some()) {
+                return Err(Problem::new(place.at(key).at(inner), cause));
+            }
+        }
         Action::Change(setup) => {
             check_setup(setup, &place.at(key))?;
             if let Some(fixed) = setup.fixed_key() {
@@ -125,7 +130,10 @@ fn check_manner(step: &Step, place: &Location) -> Result<(), Problem> {
 }
 
 fn has_result(action: Action) -> bool {
-    matches!(action, Action::Call(..) | Action::Http(_) | Action::Rpc(_) | Action::Join(_))
+    matches!(
+        action,
+        Action::Call(..) | Action::Http(_) | Action::Rpc(_) | Action::Hosted(_) | Action::Join(_)
+    )
 }
 
 fn check_fault(scenario: &Scenario, fault: &Fault, place: &Location) -> Result<(), Problem> {

@@ -94,8 +94,11 @@ impl World {
             !account.is_stated && asset != "XLM" && account.trustlines.insert(asset.to_owned())
         };
         if is_new {
-            let empty =
-                Holding { money: Money { atomic: 0, asset: asset.to_owned() }, frozen: false };
+            let empty = Holding {
+                money: Money { atomic: 0, asset: asset.to_owned() },
+                frozen: false,
+                full: false,
+            };
             self.chain.hold(name, &self.asset(asset).await?.0, Some(&empty)).await?;
         }
         Ok(())

@@ -108,8 +108,10 @@ impl Chain for LocalChain {
                 self.ledger.create_account(&address, money.atomic)
             }
             None if *asset == Asset::Native => Ok(()),
-            Some(Holding { money, frozen }) => {
-                let line = Trustline { authorized: !frozen, ..Trustline::holding(money.atomic) };
+            Some(Holding { money, frozen, full }) => {
+                let usual = Trustline::holding(money.atomic);
+                let limit = if *full { money.atomic } else { usual.limit };
+                let line = Trustline { authorized: !frozen, limit, ..usual };
                 self.ledger.set_trustline(&address, asset, line)
             }
             None => self.ledger.remove_trustline(&address, asset),
