@@ -1,1 +1,26 @@
-//! An MCP server and CLI that finds x402 services on Stellar and pays for them safely.
+//! Finds x402 services on Stellar and pays for them: five JSON tools, an MCP server and a CLI.
+//!
+//! ```no_run
+//! use serde_json::json;
+//! use stellarsight::{Agent, Env, Tool};
+//!
+//! # async fn example() -> Result<(), stellarsight::Rejection> {
+//! let agent = Agent::builder(Env::load(None)?).build();
+//! let found = agent.call(Tool::Search, json!({"query": "usd to brl exchange rate"})).await;
+//! let listing = &found["items"][0]["id"];
+//! let paid = agent.call(Tool::Pay, json!({"listingId": listing, "maxPrice": "200000"})).await;
+//! println!("{} for {} in {}", paid["body"], paid["price"], paid["txHash"]);
+//! # Ok(()) }
+//! ```
+//!
+//! To pay from Rust with types in place of JSON, use [`stellarsight_wallet`] directly.
+
+mod agent;
+pub mod cli;
+pub mod mcp;
+mod stage;
+mod tools;
+
+pub use agent::{Agent, AgentBuilder, Caller, FINISH_BOUND, Reply};
+pub use stellarsight_wallet::{Env, Rejection};
+pub use tools::Tool;

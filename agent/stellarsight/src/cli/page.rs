@@ -1,0 +1,153 @@
+//! Text for a terminal. It can only be built from [`Span`]s, which are cleaned as they are made, so
+//! a seller's words can neither move the cursor nor start a line of their own.
+
+use std::fmt::{Display, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde_json::Value;
+use stellarsight_x402::text;
+use textwrap::core::display_width;
+
+/// Prose is wrapped to fit the narrowest common terminal. Ids and links are never broken.
+const COLUMNS: usize = 80;
+const LABEL_COLUMNS: usize = 11;
+
+#[derive(Clone)]
+pub(super) struct Span {
+    style: Style,
+    text: String,
+}
+
+impl Span {
+    fn new(style: Style, content: impl Display) -> Self {
+        Self { style, text: text::one_line(&content.to_string(), usize::MAX) }
+    }
+
+    /// Cut to `limit` characters, for a table's cell.
+    pub(super) fn cut(self, limit: usize) -> Self {
+        Self { text: text::clean(&self.text, limit), ..self }
+    }
+}
+
+pub(super) fn plain(content: impl Display) -> Span {
+    Span::new(Style::new(), content)
+}
+
+pub(super) fn dim(content: impl Display) -> Span {
+    Span::new(Style::new().dimmed(), content)
+}
+
+pub(super) fn strong(content: impl Display) -> Span {
+    Span::new(Style::new().bold(), content)
+}
+
+pub(super) fn accent(content: impl Display) -> Span {
+    Span::new(AnsiColor::Cyan.on_default(), content)
+}
+
+pub(super) fn heading(content: impl Display) -> Span {
+    Span::new(AnsiColor::Cyan.on_default().bold(), content)
+}
+
+pub(super) fn good(content: impl Display) -> Span {
+    Span::new(AnsiColor::Green.on_default(), content)
+}
+
+pub(super) fn caution(content: impl Display) -> Span {
+    Span::new(AnsiColor::Yellow.on_default(), content)
+}
+
+pub(super) fn bad(content: impl Display) -> Span {
+    Span::new(AnsiColor::Red.on_default().bold(), content)
+}
+
+/// A result's field as a person reads it: a string without its quotes, and nothing for `null`.
+pub(super) fn shown(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+pub(super) fn each(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+#[derive(Default)]
+pub(super) struct Page {
+    styled: String,
+    indent: usize,
+}
+
+impl Page {
+    /// With its colour codes, which the terminal's stream drops where they do not belong.
+    pub(super) fn styled(&self) -> &str {
+        &self.styled
+    }
+
+    /// Sets the margin of the lines that follow.
+    pub(super) fn indent(&mut self, columns: usize) -> &mut Self {
+        self.indent = columns;
+        self
+    }
+
+    pub(super) fn blank(&mut self) -> &mut Self {
+        self.styled.push('\n');
+        self
+    }
+
+    pub(super) fn line(&mut self, spans: impl IntoIterator<Item = Span>) -> &mut Self {
+        let mut line = " ".repeat(self.indent);
+        for Span { style, text } in spans.into_iter().filter(|span| !span.text.is_empty()) {
+            // Writing to a `String` cannot fail.
+            let _ = write!(line, "{style}{text}{style:#}");
+        }
+        self.styled.push_str(line.trim_end());
+        self.blank()
+    }
+
+    /// Ends the page without a line end, so that the answer is typed beside it.
+    pub(super) fn prompt(&mut self, prompt: &'static str) -> &mut Self {
+        self.styled.push_str(prompt);
+        self
+    }
+
+    /// A labelled line; none where the value is empty.
+    pub(super) fn field(&mut self, label: &str, value: impl Into<Vec<Span>>) -> &mut Self {
+        let value = value.into();
+        if value.first().is_none_or(|span| span.text.is_empty()) {
+            return self;
+        }
+        self.line([dim(label), padding(label, LABEL_COLUMNS)].into_iter().chain(value))
+    }
+
+    pub(super) fn paragraph(&mut self, prose: Span) -> &mut Self {
+        let options = textwrap::Options::new(COLUMNS - self.indent)
+            .break_words(false)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for line in textwrap::wrap(&prose.text, options).iter().filter(|line| !line.is_empty()) {
+            self.line([Span::new(prose.style, line)]);
+        }
+        self
+    }
+
+    pub(super) fn table<const N: usize>(
+        &mut self,
+        header: [&str; N],
+        rows: impl IntoIterator<Item = [Span; N]>,
+    ) -> &mut Self {
+        let rows: Vec<_> = [header.map(dim)].into_iter().chain(rows).collect();
+        let width = |column: usize| rows.iter().map(|row| display_width(&row[column].text)).max();
+        let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0) + 2);
+        for row in &rows {
+            let cells = row.iter().zip(widths);
+            self.line(cells.flat_map(|(cell, width)| [cell.clone(), padding(&cell.text, width)]));
+        }
+        self
+    }
+}
+
+fn padding(text: &str, columns: usize) -> Span {
+    plain(" ".repeat(columns.saturating_sub(display_width(text)).max(1)))
+}

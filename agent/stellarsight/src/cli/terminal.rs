@@ -1,0 +1,68 @@
+//! The process's two output streams. Results go to stdout, and everything else to stderr.
+
+use std::io::{self, IsTerminal, Write};
+
+use serde_json::Value;
+use stellarsight_x402::text;
+
+use super::page::{Page, plain};
+
+/// A line that wraps could not be replaced.
+const STATUS_CHARS_MAX: usize = 60;
+
+pub(super) fn print(page: &Page) -> io::Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    stdout.write_all(page.styled().as_bytes())?;
+    stdout.flush()
+}
+
+/// Writes to stderr. Where that fails, there is nobody left to tell.
+pub(super) fn tell(page: &Page) {
+    let _ = anstream::stderr().write_all(page.styled().as_bytes());
+}
+
+pub(super) fn print_bytes(bytes: &[u8]) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(bytes)?;
+    stdout.flush()
+}
+
+/// One line in a pipe, indented on a terminal.
+pub(super) fn print_json(value: &Value) -> io::Result<()> {
+    let json =
+        if io::stdout().is_terminal() { format!("{value:#}\n") } else { format!("{value}\n") };
+    print_bytes(escape_hidden(&json).as_bytes())
+}
+
+/// JSON leaves C1 controls and direction marks as they are. Escaped, they read back the same.
+pub(super) fn escape_hidden(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if text::is_hidden(c) {
+            escaped.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+/// A seller's body: byte for byte into a pipe or a file, and as harmless text on a terminal.
+pub(super) fn print_body(body: &[u8]) -> io::Result<()> {
+    if !io::stdout().is_terminal() {
+        return print_bytes(body);
+    }
+    let mut page = Page::default();
+    for line in String::from_utf8_lossy(body).lines() {
+        page.line([plain(line)]);
+    }
+    print(&page)
+}
+
+/// Shows what is being waited for, in place of the last such line. Only a terminal gets it.
+pub(super) fn status(message: &str) {
+    let stderr = io::stderr();
+    if stderr.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {
+        let _ = write!(&stderr, "\r\x1b[K{}", text::one_line(message, STATUS_CHARS_MAX));
+    }
+}

@@ -1,0 +1,167 @@
+//! The line transport, watched so that the journal learns which answers reached the host.
+//!
+//! A paid answer counts as handed over once its bytes are flushed, and only if the host has
+//! neither cancelled the request nor gone away. Until then, a repeat gets the stored answer.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rmcp::RoleServer;
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, JsonRpcMessage, RequestId,
+    ServerJsonRpcMessage,
+};
+use rmcp::transport::Transport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use stellarsight_wallet::{Handover, Rejection};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_util::sync::CancellationToken;
+
+use crate::tools::{OBJECT_BYTES_MAX, bad_request};
+
+/// Room for the largest `params` even when a host sends it as an escaped string.
+const LINE_BYTES_MAX: usize = 2 * OBJECT_BYTES_MAX + 64 * 1024;
+
+/// Far above what a model asks for at once; it bounds the memory that a runaway host can take.
+const OPEN_CALLS_MAX: usize = 1024;
+
+/// The tool calls that the host still waits for.
+pub(super) struct OpenCalls {
+    calls: Mutex<HashMap<RequestId, Option<Handover>>>,
+    /// Held from the first byte of a paid answer until its hand-over is on record.
+    handing_over: tokio::sync::Mutex<()>,
+    /// Cancelled when either pipe closes, or the process is asked to stop.
+    pub host_gone: CancellationToken,
+}
+
+impl OpenCalls {
+    pub(super) fn new(host_gone: CancellationToken) -> Self {
+        Self { calls: Mutex::default(), handing_over: tokio::sync::Mutex::default(), host_gone }
+    }
+
+    pub(super) fn has_room(&self) -> Result<(), Rejection> {
+        if self.calls.lock().len() <= OPEN_CALLS_MAX {
+            return Ok(());
+        }
+        Err(bad_request(format!("{OPEN_CALLS_MAX} calls are running; wait for some to end.")))
+    }
+
+    /// Keeps `handover` until the response to `id` is written. A cancelled call's is dropped.
+    pub(super) fn attach(&self, id: &RequestId, handover: Handover) {
+        if let Some(slot) = self.calls.lock().get_mut(id) {
+            *slot = Some(handover);
+        }
+    }
+
+    /// A host can read an answer and call again before our flush returns. Waiting here makes that
+    /// call a new purchase, as the host means it.
+    pub(super) async fn handovers_recorded(&self) {
+        drop(self.handing_over.lock().await);
+    }
+
+    fn note(&self, message: &ClientJsonRpcMessage) {
+        match message {
+            JsonRpcMessage::Request(call) => {
+                if matches!(call.request, ClientRequest::CallToolRequest(_)) {
+                    self.calls.lock().insert(call.id.clone(), None);
+                }
+            }
+            JsonRpcMessage::Notification(notice) => {
+                if let ClientNotification::CancelledNotification(cancelled) = &notice.notification
+                    && let Some(id) = &cancelled.params.request_id
+                {
+                    self.calls.lock().remove(id);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    async fn answer(
+        &self,
+        id: RequestId,
+        write: impl Future<Output = io::Result<()>>,
+    ) -> io::Result<()> {
+        let handover = self.calls.lock().get_mut(&id).and_then(Option::take);
+        let Some(handover) = handover else {
+            self.calls.lock().remove(&id);
+            return write.await;
+        };
+        let _turn = self.handing_over.lock().await;
+        let written = write.await;
+        let still_wanted =
+            self.calls.lock().remove(&id).is_some() && !self.host_gone.is_cancelled();
+        if written.is_ok() && still_wanted {
+            handover.confirm();
+        }
+        written
+    }
+}
+
+pub(super) struct HostTransport<R: AsyncRead, W: AsyncWrite> {
+    lines: AsyncRwTransport<RoleServer, R, W>,
+    open: Arc<OpenCalls>,
+    has_asked: bool,
+}
+
+impl<R, W> HostTransport<R, W>
+where
+    R: AsyncRead + Send + Unpin,
+    W: AsyncWrite + Send + Unpin + 'static,
+{
+    pub(super) fn new(input: R, output: W, open: Arc<OpenCalls>) -> Self {
+        let lines = AsyncRwTransport::new(input, output).with_max_line_length(LINE_BYTES_MAX);
+        Self { lines, open, has_asked: false }
+    }
+}
+
+impl<R, W> Transport<RoleServer> for HostTransport<R, W>
+where
+    R: AsyncRead + Send + Unpin,
+    W: AsyncWrite + Send + Unpin + 'static,
+{
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
+        let answered = match &message {
+            JsonRpcMessage::Response(response) => Some(response.id.clone()),
+            JsonRpcMessage::Error(error) => error.id.clone(),
+            _ => None,
+        };
+        let (write, open) = (self.lines.send(message), Arc::clone(&self.open));
+        async move {
+            let written = match answered {
+                Some(id) => open.answer(id, write).await,
+                None => write.await,
+            };
+            written.inspect_err(|_| open.host_gone.cancel())
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        loop {
+            let received = self.open.host_gone.run_until_cancelled(self.lines.receive()).await;
+            let Some(message) = received.flatten() else {
+                self.open.host_gone.cancel();
+                return None;
+            };
+            // rmcp ends the session on a stray response before `initialize`.
+            let is_reply =
+                matches!(message, JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_));
+            if !is_reply || self.has_asked {
+                self.open.note(&message);
+                return Some(message);
+            }
+        }
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.lines.close().await
+    }
+}
