@@ -26,6 +26,8 @@ pub(crate) const SCAN_TIMEOUT: Duration = Duration::from_secs(30);
 const STRAGGLER_TIMEOUT: Duration = Duration::from_secs(3);
 /// The longest `Retry-After` that is remembered, so that one answer cannot end discovery for good.
 const PAUSE_MAX: Duration = Duration::from_secs(300);
+/// The rest that a Bazaar gets when it keeps answering 429 and names no wait.
+const PAUSE_UNSTATED: Duration = Duration::from_secs(5);
 /// Rail402 ends a page at 3.5 MiB, and STELLARSIGHT sends each search hit twice.
 const ANSWER_BYTES_MAX: usize = 8 * 1024 * 1024;
 /// The largest page of every dialect.
@@ -148,9 +150,8 @@ impl Bazaar {
         if let Some(until) = pause {
             if until >= deadline {
                 let seconds = (until - Instant::now()).as_secs_f64().ceil();
-                let what = format!(
-                    "is limiting requests, and asked not to be called for another {seconds} s"
-                );
+                let what =
+                    format!("is limiting requests, and is not asked again for another {seconds} s");
                 return Err(self.fault(Code::IndexError, what));
             }
             sleep_until(until).await;
@@ -168,7 +169,8 @@ impl Bazaar {
                 HttpError::TooLarge(_) => self.fault(Code::IndexError, format!("failed: {error}")),
                 _ => self.fault(Code::IndexUnreachable, format!("did not answer: {error}")),
             })?;
-        if let Some(wait) = self.asked_wait(&response) {
+        let is_limited = response.status() == StatusCode::TOO_MANY_REQUESTS;
+        if let Some(wait) = self.asked_wait(&response).or(is_limited.then_some(PAUSE_UNSTATED)) {
             *self.pause.lock() = Some(Instant::now() + wait.min(PAUSE_MAX));
         }
         Ok(response)

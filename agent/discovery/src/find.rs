@@ -252,7 +252,7 @@ impl Hunt<'_> {
 
         let id = text::quote(self.id);
         let refusal = match joined(&failures) {
-            Some(failure) => failure.and(&format!("So {id} could not be looked up everywhere.")),
+            Some(failure) => failure.and(&format!("So it is not known whether {id} is listed.")),
             None if is_bare && !near.is_empty() => {
                 Code::BadRequest.because(format!("Several listings have the URL {id}."))
             }
