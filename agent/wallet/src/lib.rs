@@ -20,6 +20,8 @@
 
 mod account;
 mod budget;
+#[cfg(test)]
+mod fixture;
 mod journal;
 mod pay;
 mod reconcile;

@@ -60,10 +60,11 @@ impl Wallet {
 
     pub(crate) async fn reconcile_all(&self, rpc: Rpc<'_>) -> Result<(), Rejection> {
         let payments = self.0.journal.being_traced(self.policy().network, self.address()?)?;
+        let mut outcome = Ok(());
         for batch in payments.chunks(KEYS_PER_LOOKUP) {
-            self.reconcile_batch(rpc, batch).await?;
+            outcome = outcome.and(self.reconcile_batch(rpc, batch).await);
         }
-        Ok(())
+        outcome
     }
 
     /// Brings one payment up to date, trying first the transaction that the seller named.
@@ -120,15 +121,20 @@ impl Wallet {
             }
         }
 
+        // A search that always fails must not keep every later payment undecided.
+        let mut outcome = Ok(());
         for group in searchable_together(suspects) {
-            let search = self.search(rpc, &group).await?;
+            let search = self.search(rpc, &group).await.unwrap_or_else(|failure| {
+                outcome = Err(failure);
+                Search::default()
+            });
             for suspect in group {
                 if let Some(verdict) = search.verdict(&suspect) {
                     journal.decide(suspect.payment.id, &verdict)?;
                 }
             }
         }
-        Ok(())
+        outcome
     }
 
     /// Matches the transfers to one payee with the nonces that their transactions consumed.
@@ -228,3 +234,6 @@ fn unexplained(hashes: Vec<String>, attributed: &BTreeSet<String>) -> impl Itera
     transfers.retain(|hash, count| *count > 1 || !attributed.contains(hash));
     transfers.into_keys()
 }
+
+#[cfg(test)]
+mod tests;

@@ -61,21 +61,9 @@ impl Amount {
         }
     }
 
-    pub fn checked_add(self, other: Self) -> Option<Self> {
-        self.0.checked_add(other.0).map(Self)
-    }
-
-    /// `None` where `other` is the larger.
-    pub fn checked_sub(self, other: Self) -> Option<Self> {
-        Self::from_i128(self.0 - other.0)
-    }
-
-    pub fn saturating_add(self, other: Self) -> Self {
-        Self(self.0.saturating_add(other.0))
-    }
-
+    /// Zero where `other` is the larger.
     pub fn saturating_sub(self, other: Self) -> Self {
-        self.checked_sub(other).unwrap_or_default()
+        Self::from_i128(self.0 - other.0).unwrap_or_default()
     }
 }
 

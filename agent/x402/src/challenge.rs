@@ -1,11 +1,14 @@
 //! The seller's 402, and the payment that answers it.
 
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, json};
 
 use crate::{Code, Network, Offer, Rejection, Version, header, text};
 
 /// The protocol's own bound on `accepts`.
 pub const OFFERS_MAX: usize = 1024;
+/// Room for that many offers. A challenge is parsed whole, echoed in the payment and journaled.
+const BODY_BYTES_MAX: usize = 512 * 1024;
 
 const PAYMENT_IDENTIFIER: &str = "payment-identifier";
 
@@ -22,6 +25,10 @@ impl Challenge {
     /// Reads the `PAYMENT-REQUIRED` header, or else the body.
     pub fn read(header: Option<&[u8]>, body: &[u8]) -> Result<Self, Rejection> {
         let in_body = || {
+            if body.len() > BODY_BYTES_MAX {
+                let why = format!("The challenge is larger than {BODY_BYTES_MAX} bytes.");
+                return Some(Err(Code::ChallengeMalformed.because(why)));
+            }
             let object = serde_json::from_slice(body).ok();
             object
                 .filter(|object: &Map<_, _>| object.contains_key("accepts"))
@@ -39,9 +46,16 @@ impl Challenge {
         }
     }
 
-    /// Whether a JSON value means to be a challenge, sound or not.
-    pub fn is_attempted_by(value: &Value) -> bool {
-        value.get("x402Version").is_some() && value.get("accepts").is_some()
+    /// Whether a JSON text means to be a challenge, sound or not.
+    pub fn is_attempted_by(json: &str) -> bool {
+        #[derive(Deserialize)]
+        struct Marks {
+            #[serde(rename = "x402Version")]
+            _version: IgnoredAny,
+            #[serde(rename = "accepts")]
+            _accepts: IgnoredAny,
+        }
+        json.trim_start().starts_with('{') && serde_json::from_str::<Marks>(json).is_ok()
     }
 
     pub fn from_object(mut object: Map<String, Value>) -> Result<Self, Rejection> {

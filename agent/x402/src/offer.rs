@@ -90,11 +90,6 @@ impl Offer {
         };
         Ok(Self { amount, asset: asset.into(), pay_to: pay_to.into(), timeout })
     }
-
-    /// Whether both move the same amount of the same token to the same payee.
-    pub fn same_transfer(&self, other: &Self) -> bool {
-        (self.amount, &self.asset, &self.pay_to) == (other.amount, &other.asset, &other.pay_to)
-    }
 }
 
 /// What an address is by its shape. The wallet checks the checksum before it signs.

@@ -218,7 +218,7 @@ impl Quote {
         }
         Err(Code::PriceExceedsBudget.because(format!(
             "The seller asks {} ({} units); {} is left of the daily budget of {}. It frees up as \
-             payments turn 24 hours old, and only the operator can raise it, with \
+             payments turn 24 hours old or lapse unused; only the operator can raise it, with \
              STELLARSIGHT_MAX_PER_DAY.",
             self.price(),
             self.offer.amount,

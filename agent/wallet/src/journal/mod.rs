@@ -39,7 +39,7 @@ pub(crate) struct Journal {
 
 #[derive(Debug, thiserror::Error)]
 enum Fault {
-    #[error("it is damaged ({0}). Restore it, or move it away to start a new one at zero spent")]
+    #[error("it is damaged ({0}). Restore its folder, or move it away to start at zero spent")]
     Damaged(String),
     #[error("it has format {0}, from a newer release. Upgrade stellarsight")]
     Newer(i64),
@@ -93,7 +93,7 @@ impl Journal {
         })
     }
 
-    /// A long-lived process must not go on with a file that was removed, replaced or cut.
+    /// A long-lived process must not go on with a file that was removed, replaced, cut or migrated.
     fn reopen_if_changed(&self) {
         self.file.lock().take_if(|file| !file.is_current());
     }
@@ -129,3 +129,6 @@ impl Journal {
             .because(format!("The journal {path} (in STELLARSIGHT_HOME) cannot be used: {fault}."))
     }
 }
+
+#[cfg(test)]
+mod tests;

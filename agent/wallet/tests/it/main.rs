@@ -1,0 +1,6 @@
+#![allow(clippy::unwrap_used)]
+
+mod captures;
+mod settings;
+mod signing;
+mod stored;

@@ -1,0 +1,96 @@
+use std::fs;
+
+use stellarsight_wallet::{Code, Env, Rejection, Settings};
+use tempfile::TempDir;
+
+const PUBNET: (&str, &str) = ("STELLAR_NETWORK", "stellar:pubnet");
+const PER_CALL: &str = "STELLARSIGHT_MAX_PER_CALL";
+const PER_DAY: &str = "STELLARSIGHT_MAX_PER_DAY";
+const RPC: &str = "STELLAR_RPC_URL";
+const TOKEN: &str = "CCLNIKT3EFMP4TPJLNJFVQDQW6WW3XCUYVFUWEMW6PQJK2BYNIYEHR2D";
+
+/// The settings of a process with these variables, started in a folder with this `./.env`.
+fn started(variables: &[(&str, &str)], stray: &str) -> Result<Settings, Rejection> {
+    let (home, folder) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    fs::write(folder.path().join(".env"), stray).unwrap();
+    let home = [("STELLARSIGHT_HOME", home.path().to_str().unwrap())];
+    let env = Env::from_pairs(home.iter().chain(variables).copied());
+    Settings::from_env(&env.over_files(None, folder.path())?)
+}
+
+fn ceilings(settings: &Settings) -> Vec<String> {
+    settings.policy.allowances.iter().map(|allowed| allowed.asset.show(allowed.per_call)).collect()
+}
+
+#[test]
+fn limits_are_whole_units_for_all_assets_or_for_each() {
+    let read = |variables: &[_]| ceilings(&started(variables, "").unwrap());
+    assert_eq!(read(&[]), ["0.1 USDC", "0.1 SXT"]);
+    assert_eq!(read(&[(PER_CALL, "0.05")]), ["0.05 USDC", "0.05 SXT"]);
+    assert_eq!(read(&[(PER_CALL, " 2 sxt ,0.05  USDC")]), ["0.05 USDC", "2 SXT"]);
+    assert_eq!(
+        read(&[("ASSET_SAC", TOKEN), ("ASSET_CODE", "TKN")]),
+        ["0.1 USDC", "0.1 SXT", "0.1 TKN"]
+    );
+    let listed = format!("TKN:{TOKEN}:2, usdc");
+    assert_eq!(
+        read(&[("STELLARSIGHT_ASSETS", &listed), (PER_CALL, "3 TKN")]),
+        ["3 TKN", "0.1 USDC"]
+    );
+}
+
+#[test]
+fn a_bad_setting_is_named_and_never_guessed_at() {
+    for setting in [
+        (PER_CALL, "0,05"),
+        (PER_CALL, "0,05 USDC"),
+        (PER_CALL, "1 USDC, 2 USDC"),
+        (PER_CALL, "1 USD"),
+        (PER_CALL, "$1"),
+        (PER_DAY, "-1"),
+        (PER_DAY, "1000000000000"),
+        (PER_DAY, "${LIMIT}"),
+        (RPC, "localhost:4020"),
+        ("STELLARSIGHT_HOME", "${HOME}/wallet"),
+        ("STELLARSIGHT_ASSETS", "DOGE"),
+        ("STELLARSIGHT_DENY_PAYEES", "GABC"),
+        ("STELLARSIGHT_AUTH_LIFETIME_SECONDS", "0"),
+        ("STELLARSIGHT_ALLOW_ORIGINS", "*"),
+    ] {
+        let rejection = started(&[setting], "").unwrap_err();
+        assert_eq!(rejection.code, Code::ConfigMissing);
+        assert!(rejection.reason.starts_with(setting.0), "{rejection}");
+    }
+}
+
+#[test]
+fn pubnet_has_no_defaults() {
+    let whole = [PUBNET, (RPC, "https://rpc.example"), (PER_CALL, "1"), (PER_DAY, "5")];
+    assert_eq!(ceilings(&started(&whole, "").unwrap()), ["1 USDC"]);
+    for (missing, _) in &whole[1..] {
+        let rest: Vec<_> = whole.into_iter().filter(|(name, _)| name != missing).collect();
+        assert!(started(&rest, "").unwrap_err().reason.contains(missing));
+    }
+}
+
+#[test]
+fn a_stray_file_only_tightens_for_a_key_from_elsewhere() {
+    let stray =
+        format!("{RPC}=http://127.0.0.1:9\n{PER_CALL}='5 USDC, 0.01 SXT'\nPAYER_SECRET=own\n");
+    let foreign = started(&[("PAYER_SECRET", "other")], &stray).unwrap();
+    assert_eq!(ceilings(&foreign), ["0.1 USDC", "0.01 SXT"]);
+    assert_eq!(foreign.rpc_url.scheme(), "https");
+
+    let own = started(&[], &stray).unwrap();
+    assert_eq!(ceilings(&own), ["5 USDC", "0.01 SXT"]);
+    assert_eq!(own.rpc_url.port(), Some(9));
+    assert_eq!(ceilings(&started(&[(PER_CALL, "2")], &stray).unwrap()), ["2 USDC", "2 SXT"]);
+}
+
+#[test]
+fn an_env_file_may_come_from_windows_and_its_errors_quote_no_value() {
+    let saved = format!("\u{FEFF}export {PER_CALL} = \"0.02\"\r\nOTHER=two words\r\n# note\r\n");
+    assert_eq!(ceilings(&started(&[], &saved).unwrap()), ["0.02 USDC", "0.02 SXT"]);
+    let rejection = started(&[], "PAYER_SECRET=SECRET WORDS\n").unwrap_err();
+    assert!(rejection.reason.contains("PAYER_SECRET") && !rejection.reason.contains("WORDS"));
+}
