@@ -7,12 +7,15 @@
 pub mod audit;
 pub mod binaries;
 pub mod cli;
+pub mod grade;
+pub mod live;
 pub mod net;
 pub mod payer;
 pub mod record;
 pub mod report;
 pub mod runner;
 pub mod scenario;
+pub mod serve;
 pub mod simulation;
 pub mod suite;
 pub mod world;

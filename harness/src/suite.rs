@@ -11,7 +11,10 @@ use std::{
     time::Instant,
 };
 
+use url::Url;
+
 use crate::{
+    live::{self, Halt},
     payer::Binary,
     report::{Status, Verdict},
     runner::{self, Judge},
@@ -26,6 +29,8 @@ pub enum Mode {
     Virtual,
     /// As this binary, on real sockets and in real time.
     Sockets { agent: PathBuf },
+    /// In process and in real time, on the outside network whose RPC is here.
+    Live { rpc_url: Url },
 }
 
 /// Reads and parses a file. The error is its verdict.
@@ -34,6 +39,11 @@ pub fn load(path: &Path) -> Result<(ScenarioFile, Scenario), Box<Verdict>> {
         ScenarioFile::read(path).and_then(|file| file.parse().map(|scenario| (file, scenario)));
     loaded
         .map_err(|message| Box::new(Verdict::without_run(path.to_owned(), Status::Broken, message)))
+}
+
+/// Whether a file holds a story for an outside network.
+pub fn is_live(path: &Path) -> bool {
+    load(path).is_ok_and(|(_, scenario)| scenario.live)
 }
 
 /// Plays one file. It must not be called from async code.
@@ -57,6 +67,14 @@ pub fn play_file(path: &Path, mode: &Mode) -> Verdict {
                 Judge::Everything,
             )
         }
+        Mode::Live { rpc_url } => match live::run(&scenario, rpc_url) {
+            Ok(record) => Ok(record),
+            Err(Halt::Story(problem)) => Err(problem),
+            Err(Halt::Network(cause)) => {
+                let message = format!("{}: {cause}", file.path.display());
+                return Verdict::without_run(file.path, Status::Failed, message);
+            }
+        },
     };
     Verdict::of(&file, &run, began.elapsed())
 }

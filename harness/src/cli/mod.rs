@@ -1,7 +1,13 @@
 //! The command line of `stellarsight-sim`.
 
+mod demo;
+mod exec;
+mod grade;
+mod network;
 pub mod run;
+mod signals;
 mod simulate;
+mod up;
 
 use std::process::ExitCode;
 
@@ -28,10 +34,18 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start the local network, then find and buy something on it
+    Demo(demo::Args),
+    /// Serve the local network on loopback, and print how to use it
+    Up(up::Args),
+    /// Run a command with the local network on free ports and in its environment
+    Exec(exec::Args),
     /// Play scenario files under the auditor
     Run(run::Args),
     /// Play random scenarios from a seed, and shrink one that fails
     Simulate(simulate::Args),
+    /// Grade any x402 payer, from the wire and the ledger alone
+    Grade(grade::Args),
 }
 
 /// Runs the program with the process's arguments.
@@ -39,8 +53,12 @@ enum Command {
 /// Each command makes the runtime that it needs, because virtual time has one of its own.
 pub fn main() -> ExitCode {
     let outcome: anyhow::Result<ExitCode> = match Cli::parse().command {
+        Command::Demo(args) => demo::main(&args),
+        Command::Up(args) => up::main(&args),
+        Command::Exec(args) => exec::main(&args),
         Command::Run(args) => run::main(&args),
         Command::Simulate(args) => simulate::main(&args),
+        Command::Grade(args) => grade::main(&args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("{BAD}error:{BAD:#} {error:#}");

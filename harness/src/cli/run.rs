@@ -14,9 +14,10 @@ use anyhow::{Context, bail};
 use super::{BAD, BROKEN, FAILED, FAINT, GOOD, say};
 use crate::{
     binaries,
+    live::{self, Target},
     report::{self, Status, Verdict},
     scenario::find_files,
-    suite::{Mode, cores, in_parallel, play_file},
+    suite::{Mode, cores, in_parallel, is_live, play_file},
 };
 
 /// Over sockets a story mostly waits, so more of them run at once than there are cores.
@@ -68,12 +69,24 @@ pub(super) fn main(args: &Args) -> anyhow::Result<ExitCode> {
         (Mode::Virtual, cores())
     };
 
+    let live_mode = match Target::from_env().map_err(anyhow::Error::msg)? {
+        Some(Target::Rpc(rpc_url)) => Some(Mode::Live { rpc_url }),
+        Some(Target::Docker) => bail!("only `cargo test` starts a container; give its RPC's URL"),
+        None => None,
+    };
+    let usual_jobs = if live_mode.is_some() { JOBS_OVER_SOCKETS } else { usual_jobs };
+    let play = |file: &PathBuf| match (is_live(file), &live_mode) {
+        (false, _) => play_file(file, &mode),
+        (true, Some(live_mode)) => play_file(file, live_mode),
+        (true, None) => Verdict::without_run(file.clone(), Status::Skipped, live::NO_TARGET.into()),
+    };
+
     let began = Instant::now();
     let mut verdicts = Vec::new();
     in_parallel(
         files.len(),
         args.jobs.unwrap_or(usual_jobs),
-        |index| play_file(&files[index], &mode),
+        |index| play(&files[index]),
         |verdict| {
             show_progress(&verdict, verdicts.len() + 1, files.len());
             verdicts.push(verdict);

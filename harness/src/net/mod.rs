@@ -27,7 +27,10 @@ use tokio::sync::oneshot;
 use tower::ServiceExt;
 use url::Url;
 
-pub use self::faults::{Armed, Faults, Held};
+pub use self::{
+    faults::{Armed, Faults, Held},
+    sockets::accept_each,
+};
 use crate::{
     record::{Authorization, Exchange, Message, Recorder},
     scenario::party,

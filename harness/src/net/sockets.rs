@@ -8,7 +8,7 @@ use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
-    net::TcpListener,
+    net::{TcpListener, TcpStream},
     task::JoinSet,
 };
 use url::Url;
@@ -20,20 +20,29 @@ const REQUEST_BYTES_MAX: usize = 16 << 20;
 /// The rest after a failed accept, which usually means that descriptors ran out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
+/// Serves each connection in a task of its own. Dropping the future ends them all.
+pub async fn accept_each<Serving: Future<Output = ()> + Send + 'static>(
+    listener: TcpListener,
+    serve: impl Fn(TcpStream, SocketAddr) -> Serving,
+) {
+    let mut connections = JoinSet::new();
+    loop {
+        while connections.try_join_next().is_some() {}
+        let Ok((stream, peer)) = listener.accept().await else {
+            tokio::time::sleep(ACCEPT_PAUSE).await;
+            continue;
+        };
+        drop(stream.set_nodelay(true));
+        connections.spawn(serve(stream, peer));
+    }
+}
+
 impl Net {
     /// Passes what arrives at `listener` to the server at `site`, as requests of `from`.
     /// Dropping the future closes every connection.
     pub async fn listen(self, listener: TcpListener, site: Url, from: Sender) {
-        let mut connections = JoinSet::new();
-        loop {
-            while connections.try_join_next().is_some() {}
-            let Ok((stream, peer)) = listener.accept().await else {
-                tokio::time::sleep(ACCEPT_PAUSE).await;
-                continue;
-            };
-            drop(stream.set_nodelay(true));
-            connections.spawn(self.clone().serve(stream, peer, site.clone(), from.clone()));
-        }
+        let serve = |stream, peer| self.clone().serve(stream, peer, site.clone(), from.clone());
+        accept_each(listener, serve).await;
     }
 
     /// Serves one connection, plain or TLS. A request that gets no reply closes it.

@@ -16,6 +16,7 @@ mod step;
 pub mod template;
 mod units;
 mod validate;
+mod write;
 
 use serde::{Deserialize, Serialize};
 
@@ -37,9 +38,12 @@ pub use self::{
 pub struct Scenario {
     /// The lesson, in a sentence or two.
     pub about: String,
-    /// Also runs against an outside network.
+    /// Is played on an outside network, and skipped without one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub live: bool,
+    /// Counts on virtual time's date or exactness, so it is not played over sockets.
+    #[serde(default, rename = "virtual", skip_serializing_if = "is_default")]
+    pub is_virtual: bool,
     /// Chooses the agents' nonces and ids.
     #[serde(default, skip_serializing_if = "is_default")]
     pub seed: u32,
@@ -63,11 +67,6 @@ impl Scenario {
     /// The first mistake that reading it could not show.
     pub fn validate(&self) -> Result<(), Problem> {
         validate::validate(self)
-    }
-
-    /// The scenario as the text of a file.
-    pub fn to_toml(&self) -> String {
-        toml::to_string(self).expect("the model holds TOML values only")
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, FutureExt, ready};
-use stellarsight_stub_ledger::{Ledger, Transfer, Trustline};
+use stellarsight_stub_ledger::{Closing, Ledger, Transfer, Trustline};
 use stellarsight_stub_wire::{
     Client, client_of,
     stellar::{Asset, Keypair, Network},
@@ -26,6 +26,8 @@ pub trait Chain: Send + Sync {
     fn rpc(&self) -> Client;
     /// The key of the account that a scenario calls `name`. The same each time.
     fn key(&self, name: &str) -> Keypair;
+    /// From how many accounts the facilitator submits. Each carries one payment a ledger.
+    fn sponsors(&self) -> usize;
     /// The asset that a scenario calls `name`, ready for use.
     fn asset<'a>(&'a self, name: &'a str) -> Asked<'a, Asset>;
     /// Creates the account, with XLM for its reserves and fees.
@@ -59,6 +61,20 @@ pub struct LocalChain {
     pub salt: String,
 }
 
+impl LocalChain {
+    /// With keys that nobody can work out, because a signature here is valid on testnet too.
+    pub fn throwaway(ledger: Ledger) -> Result<Self, String> {
+        Ok(Self { ledger, salt: throwaway_salt()? })
+    }
+}
+
+/// A secret to derive a run's keys from.
+pub fn throwaway_salt() -> Result<String, String> {
+    let mut salt = [0; 32];
+    getrandom::fill(&mut salt).map_err(|cause| cause.to_string())?;
+    Ok(hex::encode(salt))
+}
+
 fn done<'a, T: Send + 'a>(outcome: Result<T, impl ToString>) -> Asked<'a, T> {
     ready(outcome.map_err(|cause| cause.to_string())).boxed()
 }
@@ -74,6 +90,13 @@ impl Chain for LocalChain {
 
     fn key(&self, name: &str) -> Keypair {
         Keypair::named(&format!("{}{name}", self.salt))
+    }
+
+    fn sponsors(&self) -> usize {
+        match self.ledger.closing() {
+            Closing::Instant => 1,
+            Closing::EveryFiveSeconds => 100,
+        }
     }
 
     fn asset<'a>(&'a self, name: &'a str) -> Asked<'a, Asset> {

@@ -9,13 +9,21 @@ use stellarsight_stub_seller::{Answer, Config, Route, Seller};
 use stellarsight_stub_wire::{PaymentRequirements, client_of};
 
 use super::{PAYEE, World};
-use crate::scenario::{Offer, Sale, Setup, Stock, party, template::fill};
+use crate::scenario::{
+    Offer, Sale, Setup, Stock, party,
+    template::{fill, fill_text},
+};
 
 /// The account that pays the fees of the facilitator's transactions, and the one that bumps them.
 const SPONSOR: &str = "facilitator";
 const FEE_BUMPER: &str = "fee-bumper";
 /// The price of a made-up listing, in atomic units.
 const FILLER_PRICE: i128 = 10_000;
+
+/// The name of the facilitator's `nth` account, from 0.
+pub fn sponsor_name(nth: usize) -> String {
+    if nth == 0 { SPONSOR.to_owned() } else { format!("{SPONSOR}-{nth}") }
+}
 
 #[derive(Default)]
 pub(super) struct Market {
@@ -66,7 +74,10 @@ impl World {
         };
         let router = self.seller.get_or_init(|| Seller::new(config)).router();
         self.net.plug(party::SELLER, &self.place(party::SELLER).await?, client_of(router));
-        self.open_account(SPONSOR).await
+        for nth in 0..self.chain.sponsors() {
+            self.open_account(&sponsor_name(nth)).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn change_market(&self, setup: &Setup) -> Result<(), String> {
@@ -179,6 +190,10 @@ impl World {
             let item = fill(item, &|name| self.lookup(name))?;
             bazaar.publish(Listing::from_item(&item).map_err(|cause| cause.to_string())?);
         }
+        for (url, state) in &stock.states {
+            let id = bazaar.id_of(&fill_text(url, &|name| self.lookup(name))?);
+            bazaar.set_state(&id.ok_or_else(|| format!("`{url}` is not listed"))?, *state);
+        }
         Ok(())
     }
 
@@ -197,7 +212,7 @@ impl World {
         let usual = FacilitatorConfig::new(
             self.chain.network().clone(),
             self.url(party::RPC).unwrap_or_default(),
-            vec![self.chain.key(SPONSOR)],
+            (0..self.chain.sponsors()).map(|nth| self.chain.key(&sponsor_name(nth))).collect(),
             self.net.client(party::FACILITATOR),
             self.clock.clone(),
         );

@@ -3,6 +3,7 @@
 mod cast;
 mod chain;
 mod home;
+mod hosted;
 mod market;
 
 use std::{
@@ -20,8 +21,10 @@ use tokio::{net::TcpListener, task::JoinSet, time::Instant};
 use url::Url;
 
 pub use self::{
-    chain::{Asked, Chain, LEDGER_INTERVAL, LocalChain},
+    chain::{Asked, Chain, LEDGER_INTERVAL, LocalChain, throwaway_salt},
     home::Home,
+    market::sponsor_name,
+    hosted::Hosted,
 };
 use crate::{
     net::{Net, Sender},
@@ -80,6 +83,7 @@ pub struct World {
     cast: Mutex<cast::Cast>,
     market: Mutex<market::Market>,
     seller: OnceLock<Seller>,
+    hosted: Mutex<Option<Arc<Hosted>>>,
     /// The settings that the scenario gave, over the usual ones.
     env: Mutex<Variables>,
 }
@@ -93,12 +97,11 @@ impl World {
         let usual = LedgerConfig::new(clock.clone());
         let retention_ledgers = setup.retention.unwrap_or(usual.retention_ledgers);
         let ledger = Ledger::new(LedgerConfig { network, retention_ledgers, ..usual });
-        let mut salt = [0; 32];
-        if venue != Venue::InProcess {
-            getrandom::fill(&mut salt).map_err(|cause| cause.to_string())?;
-        }
-        Self::on(Arc::new(LocalChain { ledger, salt: hex::encode(salt) }), setup, venue, clock)
-            .await
+        let chain = match venue {
+            Venue::InProcess => LocalChain { ledger, salt: hex::encode([0; 32]) },
+            Venue::Loopback(_) => LocalChain::throwaway(ledger)?,
+        };
+        Self::on(Arc::new(chain), setup, venue, clock).await
     }
 
     /// A world on any chain.
@@ -123,6 +126,7 @@ impl World {
             cast: Mutex::default(),
             market: Mutex::default(),
             seller: OnceLock::new(),
+            hosted: Mutex::default(),
             env: Mutex::default(),
         };
         for server in SERVERS {
@@ -142,6 +146,9 @@ impl World {
             self.set_holdings(name, holdings).await?;
         }
         self.change_market(setup).await?;
+        if let Some(hosted) = &setup.hosted {
+            self.start_hosted(hosted)?;
+        }
         for (name, host) in &setup.hosts {
             self.net.add_host(name, &host.addresses);
         }

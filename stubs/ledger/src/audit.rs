@@ -2,9 +2,9 @@
 
 use std::time::SystemTime;
 
-use stellar_xdr::{ContractEvent, ContractEventBody, LedgerKey, ScVal};
-
-use crate::{entries::Change, history::TxHash};
+use stellar_xdr::{
+    ContractEvent, ContractEventBody, LedgerEntryChange, LedgerEntryData, ScVal, TransactionMetaV4,
+};
 
 /// Money that moved. A mint comes from the asset's issuer, and a burn goes to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,11 +24,25 @@ pub struct Transfer {
 }
 
 impl Transfer {
+    /// The transfers in a transaction's meta, from this ledger or from any other.
+    pub fn all_in(
+        meta: &TransactionMetaV4,
+        hash: &str,
+        ledger: u32,
+        time: SystemTime,
+    ) -> Vec<Self> {
+        let transfers = meta.operations.iter().flat_map(|done| {
+            let read = |event| Self::from_event(event, &done.changes, hash, ledger, time);
+            done.events.iter().filter_map(read)
+        });
+        transfers.collect()
+    }
+
     /// Reads an asset contract's event, given the writes of the operation that emitted it.
-    pub(crate) fn from_event(
+    fn from_event(
         event: &ContractEvent,
-        changes: &[Change],
-        hash: &TxHash,
+        changes: &[LedgerEntryChange],
+        hash: &str,
         ledger: u32,
         time: SystemTime,
     ) -> Option<Self> {
@@ -47,20 +61,21 @@ impl Transfer {
             _ => return None,
         };
         Some(Self {
-            nonce: changes.iter().find_map(|change| nonce_of(&from, &change.key)),
+            nonce: changes.iter().find_map(|change| nonce_of(&from, change)),
             from,
             to,
             asset: event.contract_id.as_ref()?.to_string(),
             amount: amount_in(&body.data)?,
-            hash: hex::encode(hash),
+            hash: hash.to_owned(),
             ledger,
             time,
         })
     }
 }
 
-fn nonce_of(payer: &str, key: &LedgerKey) -> Option<i64> {
-    let LedgerKey::ContractData(data) = key else { return None };
+fn nonce_of(payer: &str, change: &LedgerEntryChange) -> Option<i64> {
+    let LedgerEntryChange::Created(entry) = change else { return None };
+    let LedgerEntryData::ContractData(data) = &entry.data else { return None };
     let ScVal::LedgerKeyNonce(used) = &data.key else { return None };
     (data.contract.to_string() == payer).then_some(used.nonce)
 }

@@ -83,6 +83,10 @@ impl Ledger {
         &self.0.config.network
     }
 
+    pub fn closing(&self) -> Closing {
+        self.0.config.closing
+    }
+
     /// The sequence number of the latest ledger.
     pub fn latest(&self) -> u32 {
         self.chain().latest

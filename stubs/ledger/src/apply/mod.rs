@@ -63,13 +63,6 @@ impl Chain {
         let (ledger, fee) = (self.latest, candidate.fee_due());
         let succeeded = outcome.effects.is_some();
         let effects = outcome.effects.unwrap_or_default();
-        if let Some(transfers) = &mut self.transfers {
-            for Effects { changes, events } in &effects {
-                transfers.extend(events.iter().filter_map(|event| {
-                    Transfer::from_event(event, changes, &candidate.hash, ledger, self.now)
-                }));
-            }
-        }
         let result = if succeeded {
             TransactionResultResult::TxSuccess(list(outcome.results))
         } else {
@@ -88,6 +81,14 @@ impl Chain {
             events: list(fee_events(&self.network, &candidate.fee_source, fee, outcome.refund)),
             diagnostic_events: list(outcome.diagnostic_events),
         };
+        if let Some(transfers) = &mut self.transfers {
+            transfers.extend(Transfer::all_in(
+                &meta,
+                &hex::encode(candidate.hash),
+                ledger,
+                self.now,
+            ));
+        }
         self.history.push(Record {
             hash: candidate.hash,
             inner_hash: candidate.fee_bump().map(|_| candidate.inner_hash),
