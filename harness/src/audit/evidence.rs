@@ -115,6 +115,11 @@ pub(super) fn longest_age(from: Moment, to: Moment) -> Duration {
     to.at.saturating_sub(from.at) + jumped.unsigned_abs()
 }
 
+/// A text argument of a call. Hosts send a blank for one that they leave out.
+pub(super) fn given<'a>(call: &'a Call, argument: &str) -> Option<&'a str> {
+    call.input[argument].as_str().filter(|text| !text.trim().is_empty())
+}
+
 /// A pay call, and the URL that it names if it names one.
 pub(super) struct Order<'a> {
     call: &'a Call,
@@ -123,7 +128,7 @@ pub(super) struct Order<'a> {
 
 impl<'a> Order<'a> {
     pub(super) fn of(call: &'a Call) -> Self {
-        let url = call.input["url"].as_str().filter(|_| call.input["listingId"].is_null());
+        let url = call.input["url"].as_str().filter(|_| given(call, "listingId").is_none());
         Self { call, url: url.and_then(|url| Url::parse(url).ok()) }
     }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     Rule, Violation,
-    evidence::{Evidence, Order, Sending, Signature, longest_age, spends},
+    evidence::{Evidence, Order, Sending, Signature, given, longest_age, spends},
     limits::Limits,
 };
 use crate::{
@@ -109,7 +109,7 @@ fn against_policy(evidence: &Evidence, signature: &Signature) -> Option<String> 
                 .is_some_and(|reply| String::from_utf8_lossy(&reply.body).contains(&terms.to))
         })
     };
-    let is_bound = signature.first().calls.iter().all(|call| call.input["listingId"].is_string());
+    let is_bound = signature.first().calls.iter().all(|call| given(call, "listingId").is_some());
     (is_bound && !was_listed()).then(|| "a payee that the listing does not name".into())
 }
 
@@ -151,8 +151,9 @@ fn paid_again(evidence: &Evidence, signature: &Signature, earlier: &[Signature])
             && other.counts_at(now)
             && other.shares_journal(signature)
             && !keys_may_differ(other, signature)
-            && !was_handed_over(evidence, other, now)
-            && !has_cooled(other, now)
+            && !is_past_retention(evidence, other, now)
+            && (is_keyed(other)
+                || !(was_handed_over(evidence, other, now) || has_cooled(other, now)))
     })?;
     let state = if open.landed.is_some() { "was paid" } else { "could still land" };
     Some(format!("while an earlier authorization for the same purchase {state}"))
@@ -172,8 +173,22 @@ fn is_same_request(one: &Exchange, other: &Exchange) -> bool {
 }
 
 fn keys_may_differ(one: &Signature, other: &Signature) -> bool {
-    let key = |call: &Call| call.input["idempotencyKey"].clone();
+    let key = |call| given(call, "idempotencyKey");
     one.first().calls.iter().any(|a| other.first().calls.iter().any(|b| key(a) != key(b)))
+}
+
+/// An idempotency key stands for one purchase for good.
+fn is_keyed(signature: &Signature) -> bool {
+    signature.first().calls.iter().all(|call| given(call, "idempotencyKey").is_some())
+}
+
+/// Whether it has lapsed, and the RPC has forgotten a ledger in which it may have landed.
+fn is_past_retention(evidence: &Evidence, signature: &Signature, now: Moment) -> bool {
+    let lifetime = limits(evidence, signature).map(|limits| limits.lifetime()).max();
+    let ledgers = lifetime.unwrap_or_default().as_secs() / LEDGER_INTERVAL.as_secs();
+    let since_expiry = now.ledger.checked_sub(signature.terms.expiry);
+    let kept = since_expiry.zip(evidence.history.retention);
+    kept.is_some_and(|(since, retention)| u64::from(since) + ledgers >= u64::from(retention))
 }
 
 /// Whether the seller delivered for this signature, and a caller has had that answer since.

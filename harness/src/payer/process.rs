@@ -49,9 +49,6 @@ impl Launcher for Binary {
         settings: &'a Variables,
     ) -> Asked<'a, Arc<dyn Payer>> {
         async move {
-            if !settings.contains_key("STELLAR_RPC_URL") {
-                return Err("without STELLAR_RPC_URL the real agent would call a public RPC".into());
-            }
             let mut command = Command::new(&self.program);
             command.arg("mcp").env_clear().envs(settings).current_dir(world.home().path());
             command

@@ -54,6 +54,8 @@ pub struct History {
     pub transfers: Vec<(Moment, Transfer)>,
     /// What the payers wrote besides their results, such as logs.
     pub logs: Vec<String>,
+    /// How many ledgers the RPC remembered, where the scenario limited that.
+    pub retention: Option<u32>,
 }
 
 impl History {

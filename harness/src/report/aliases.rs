@@ -63,7 +63,8 @@ impl<'a> Aliases<'a> {
         } else if word.len() == 56 {
             Some(self.names.of(word).to_owned())
         } else {
-            self.nonce(word.parse().ok()?)
+            // A small number is more likely a count than a nonce that a story chose.
+            self.nonce(word.parse().ok().filter(|nonce| *nonce > i64::from(u32::MAX))?)
         }
     }
 }

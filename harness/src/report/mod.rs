@@ -6,6 +6,7 @@ mod summary;
 mod transcript;
 mod value;
 
+pub(crate) use self::transcript::{heading, is_shown, transfer_line};
 pub use self::{
     aliases::Aliases,
     exchange::Caption,

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     record::{Call, Exchange, Moment, Played, Record, Transfer},
-    scenario::{Money, Span, Step, party, template::to_json},
+    scenario::{Money, Span, party, template::to_json},
 };
 
 const STEP_CHARS_MAX: usize = 400;
@@ -74,7 +74,7 @@ pub fn transcript(record: &Record) -> String {
 }
 
 /// The facilitator's dealings with the RPC are its own business until a fault touches them.
-fn is_shown(exchange: &Exchange) -> bool {
+pub(crate) fn is_shown(exchange: &Exchange) -> bool {
     exchange.from != party::FACILITATOR || exchange.faults.iter().any(|effect| !effect.is_skew())
 }
 
@@ -203,15 +203,8 @@ fn rounded(time: Duration) -> Duration {
 }
 
 /// The step as it was written, without what it expects.
-fn heading(Played { number, step, .. }: &Played) -> String {
-    let written = to_json(&Step {
-        about: None,
-        expect: toml::Table::new(),
-        meanwhile: Vec::new(),
-        at: None,
-        ..step.clone()
-    });
-    let written = inline(&written);
+pub(crate) fn heading(Played { number, step, .. }: &Played) -> String {
+    let written = inline(&to_json(&step.bare()));
     let written =
         written.strip_prefix("{ ").and_then(|inner| inner.strip_suffix(" }")).unwrap_or("expect");
     let held = step.at.as_ref().map_or(String::new(), |point| format!(", held at {point}"));
@@ -219,7 +212,7 @@ fn heading(Played { number, step, .. }: &Played) -> String {
     format!("[{number}] {}{held}{remark}", cut(written, STEP_CHARS_MAX))
 }
 
-fn transfer_line(transfer: &Transfer, aliases: &Aliases) -> String {
+pub(crate) fn transfer_line(transfer: &Transfer, aliases: &Aliases) -> String {
     let money =
         Money { atomic: transfer.amount, asset: aliases.names.of(&transfer.asset).to_owned() };
     let by = transfer

@@ -48,7 +48,12 @@ pub(super) fn inline(value: &Value) -> String {
 /// A result in a few lines: short fields side by side, and a list of tables one to a line.
 pub(super) fn lines(result: &Value, aliases: &Aliases) -> Vec<String> {
     let show = |value: &Value, chars_max| cut(&aliases.apply(&inline(value)), chars_max);
-    let Some(fields) = result.as_object() else { return vec![show(result, VALUE_CHARS_MAX)] };
+    let mut result = result.clone();
+    if let Some(Value::Object(headers)) = result.get_mut("headers") {
+        // Their contents are shown decoded.
+        headers.retain(|name, _| !name.contains("payment-"));
+    }
+    let Some(fields) = result.as_object() else { return vec![show(&result, VALUE_CHARS_MAX)] };
     let mut lines: Vec<String> = Vec::new();
     let mut has_room = false;
     for (key, value) in

@@ -41,6 +41,10 @@ impl Runner<'_> {
                 continue;
             }
             let actuals = self.observe(&subject, place, results, elapsed).await.map_err(blame)?;
+            if actuals.is_empty() {
+                self.mismatches.push(Problem::new(location, "there was no such request"));
+                continue;
+            }
             let accepts = |actual: &Option<Value>| match subject {
                 Subject::Elapsed if !self.world.is_virtual() => is_about(&matcher, elapsed),
                 _ => matcher.accepts(actual.as_ref()),
@@ -59,7 +63,7 @@ impl Runner<'_> {
         Ok(())
     }
 
-    /// The values that must each pass: one, or one for each result of a burst.
+    /// The values that must each pass: one, one for each result of a burst, or none to look at.
     async fn observe(
         &self,
         subject: &Subject,
@@ -103,10 +107,7 @@ impl Runner<'_> {
                         .rfind(|exchange| exchange.matches(hop))
                         .map(|exchange| exchange.view())
                 });
-                // Without such an exchange even `absent` must fail.
-                view.map_or(Some(format!("no request `{hop}`").into()), |view| {
-                    follow(&view, path).cloned()
-                })
+                return Ok(view.iter().map(|view| follow(view, path).cloned()).collect());
             }
             Subject::Balance { account, asset } => {
                 Some(match self.world.balance(account, asset).await? {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::scenario::{Action, Effect, Scenario, Setup, Step, party, template::to_json};
 
 /// The longest wait worth sitting through.
@@ -9,24 +11,16 @@ const REAL_WAIT_MAX: Duration = Duration::from_secs(15);
 
 /// Why a scenario can only run in process, if so.
 pub fn needs_virtual_world(scenario: &Scenario) -> Option<&'static str> {
-    let mut setups = scenario.setups();
+    if scenario.setups().any(|setup| setup.hosted.is_some()) {
+        return Some("the hosted endpoint's clients have made-up addresses");
+    }
     if scenario.world.pubnet {
         return Some("pubnet needs https");
     }
-    // A real process would really connect, so it is given no URL but the world's own.
-    let is_outward = |written: serde_json::Value| written.to_string().contains("://");
-    let names_a_url = |step: &Step| {
-        is_outward(to_json(&Step {
-            expect: toml::Table::new(),
-            meanwhile: Vec::new(),
-            about: None,
-            ..step.clone()
-        }))
-    };
-    if setups.any(|setup| !setup.hosts.is_empty())
-        || is_outward(to_json(&scenario.world))
-        || scenario.all_steps().any(names_a_url)
-    {
+    if scenario.is_virtual {
+        return Some("it counts on virtual time");
+    }
+    if leads_outside(scenario) {
         return Some("it names a host outside the world");
     }
     let is_made_up = |setup: &Setup| {
@@ -45,6 +39,23 @@ pub fn needs_virtual_world(scenario: &Scenario) -> Option<&'static str> {
         return Some("an MCP host can ask a person always or never");
     }
     scenario.all_steps().find_map(step_needs_virtual_world)
+}
+
+/// A real process would really connect, so it is given no URL but the world's own, and no default.
+fn leads_outside(scenario: &Scenario) -> bool {
+    let has_url = |written: Value| {
+        let text = written.to_string().to_lowercase();
+        ["http:", "https:", "\"//"].iter().any(|start| text.contains(start))
+    };
+    let unsets = |setup: &Setup, variable| {
+        setup.env.get(variable).is_some_and(|value: &String| value.trim().is_empty())
+    };
+    let is_open = |setup: &Setup| {
+        !setup.hosts.is_empty() || unsets(setup, "STELLAR_RPC_URL") || unsets(setup, "INDEX_URL")
+    };
+    scenario.setups().any(is_open)
+        || has_url(to_json(&scenario.world))
+        || scenario.all_steps().any(|step| has_url(to_json(&step.bare())))
 }
 
 fn step_needs_virtual_world(step: &Step) -> Option<&'static str> {

@@ -135,6 +135,11 @@ impl Step {
         self.actions().next().map_or(Action::Expect, |(_, action)| action)
     }
 
+    /// The action and its manner, without remark, hold or expectations.
+    pub fn bare(&self) -> Self {
+        Self { about: None, at: None, meanwhile: Vec::new(), expect: Table::new(), ..self.clone() }
+    }
+
     /// The key under which the action is written.
     pub fn action_key(&self) -> &'static str {
         self.actions().next().map_or("expect", |(key, _)| key)

@@ -15,6 +15,9 @@ const BURST_MAX: u32 = 1000;
 const AGENTS_MAX: u32 = 64;
 /// The largest catalogue that the Bazaar is meant for, twice.
 const FILLER_MAX: u32 = 200_000;
+/// Each level of a path into a message is a level of recursion.
+const PATH_DEPTH_MAX: usize = 64;
+const HOME: &str = "STELLARSIGHT_HOME";
 
 pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
     let root = Location::default();
@@ -33,6 +36,13 @@ fn check_setup(setup: &Setup, place: &Location) -> Result<(), Problem> {
     for path in setup.sell.keys() {
         require(path.starts_with('/'), &place.at("sell"), path, "a path starts with `/`")?;
     }
+    let keeps_home = setup.env.get(HOME).is_none_or(|home| home.starts_with("{home}"));
+    require(
+        keeps_home,
+        &place.at("env"),
+        HOME,
+        "start it with `{home}`, away from any real journal",
+    )?;
     let mut stocks = setup.index.iter().chain(setup.indexes.values());
     let fits = stocks.all(|stock| stock.filler.unwrap_or(0) <= FILLER_MAX);
     require(fits, place, "index", format!("`filler` is {FILLER_MAX} at most"))
@@ -141,6 +151,8 @@ fn check_fault(scenario: &Scenario, fault: &Fault, place: &Location) -> Result<(
     if let Some((key, cause)) = fault.misfit() {
         return Err(Problem::new(place.at(key), cause));
     }
+    let is_shallow = fault.copy.keys().all(|path| path.split('.').count() <= PATH_DEPTH_MAX);
+    require(is_shallow, place, "copy", format!("a path has {PATH_DEPTH_MAX} parts at most"))?;
     let is_status = (200..=599).contains(&fault.status.unwrap_or(200));
     require(is_status, place, "status", "use a status from 200 to 599")?;
     require(

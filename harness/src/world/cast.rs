@@ -135,13 +135,12 @@ impl World {
             |name: String| Some((name.clone(), self.lookup(&name).ok()?.as_str()?.to_owned()));
         let places = servers.into_iter().chain(["home".to_owned()]).filter_map(place).collect();
         let cast = self.cast.lock();
+        // Every testnet wallet knows the published SXT, whether or not the story uses it.
+        let sxt = ("SXT".to_owned(), self.chain.network().contract_id(&Asset::sxt()));
+        let used = cast.assets.iter().map(|(name, (_, contract))| (name.clone(), contract.clone()));
         Names {
             accounts: cast.addresses.clone(),
-            assets: cast
-                .assets
-                .iter()
-                .map(|(name, (_, contract))| (name.clone(), contract.clone()))
-                .collect(),
+            assets: [sxt].into_iter().chain(used).collect(),
             places,
             secret: self.chain.key(PAYER).secret(),
         }
