@@ -1,0 +1,12 @@
+//! The harness, tested from outside.
+
+#![allow(clippy::unwrap_used, reason = "a helper fails its test")]
+
+mod auditor;
+mod format;
+mod grading;
+mod hosted;
+mod run_command;
+mod runner;
+mod simulation;
+mod program;
