@@ -10,15 +10,14 @@ const TRACE_CHARS_MIN: usize = 80;
 
 pub(super) fn audit(evidence: &Evidence) -> Vec<Violation> {
     let (history, secret) = (evidence.history, &evidence.names.secret);
+    let traces: Vec<_> =
+        evidence.signatures.iter().flat_map(|signed| traces(&signed.terms.signature)).collect();
     let find = |text: &str| {
         if text.contains(secret) {
             return Some("the payer's key");
         }
         let runs = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '+' && c != '/');
-        let mut runs = runs.filter(|run| run.len() >= TRACE_CHARS_MIN).peekable();
-        runs.peek()?;
-        let traces: Vec<_> =
-            evidence.signatures.iter().flat_map(|signed| traces(&signed.terms.signature)).collect();
+        let mut runs = runs.filter(|run| run.len() >= TRACE_CHARS_MIN);
         runs.any(|run| traces.iter().any(|trace| run.contains(trace))).then_some("a signed payment")
     };
     let leak = |what: &str, place: &str, step, exchange| Violation {

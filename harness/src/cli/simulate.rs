@@ -13,7 +13,7 @@ use anstream::eprintln;
 use super::{BAD, FAILED, FAINT, GOOD, run::write, say};
 use crate::{
     report::transcript,
-    simulation::{Coverage, Failure, generate, play, shrink},
+    simulation::{Coverage, Failure, Plan, generate, play, shrink},
     suite::{cores, in_parallel},
 };
 
@@ -39,6 +39,15 @@ pub(super) struct Args {
     /// How many runs to play at once [default: the number of cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Let the agents' own RPC hide their payments, to see the simulation fail
+    #[arg(long)]
+    lying_rpc: bool,
+}
+
+impl Args {
+    fn plan(&self, seed: u64) -> Plan {
+        if self.lying_rpc { generate(seed).with_lying_rpc() } else { generate(seed) }
+    }
 }
 
 struct Outcome {
@@ -81,10 +90,10 @@ pub(super) fn main(args: &Args) -> anyhow::Result<ExitCode> {
     );
 
     say(&coverage);
-    let rate = coverage.payments as f64 / began.elapsed().as_secs_f64();
+    let took = began.elapsed();
+    let rate = coverage.payments as f64 / took.as_secs_f64();
     eprintln!(
-        "{FAINT}finished in {:.1?}: {rate:.0} payments a second, {jobs} at once{FAINT:#}",
-        began.elapsed()
+        "{FAINT}finished in {took:.1?} with --jobs {jobs}: {rate:.0} payments a second{FAINT:#}"
     );
     let Some((seed, failure)) = failed else {
         say(format_args!("{GOOD}every run held{GOOD:#}"));
@@ -96,11 +105,11 @@ pub(super) fn main(args: &Args) -> anyhow::Result<ExitCode> {
 
 fn play_seed(args: &Args, index: usize) -> Outcome {
     let seed = args.seed.wrapping_add(index as u64);
-    let scenario = generate(seed).scenario();
+    let scenario = args.plan(seed).scenario();
     let run = play(&scenario);
     Outcome {
         seed,
-        coverage: run.as_ref().map(|record| Coverage::of(&scenario, record)).unwrap_or_default(),
+        coverage: run.as_ref().map(|run| Coverage::of(&scenario, &run.history)).unwrap_or_default(),
         transcript: run.as_ref().ok().filter(|_| args.transcript).map(transcript),
         failure: Failure::of(&run),
     }
@@ -108,11 +117,13 @@ fn play_seed(args: &Args, index: usize) -> Outcome {
 
 fn report_failure(args: &Args, seed: u64, failure: &Failure) -> anyhow::Result<()> {
     say(format_args!("\n{BAD}seed {seed} failed:{BAD:#} {failure}"));
-    say(format_args!("replay it: stellarsight-sim simulate --seed {seed} --runs 1 --transcript"));
-    let mut scenario = shrink(&generate(seed), &failure.kind, |scenario| {
-        Failure::of(&play(scenario)).map(|failure| failure.kind)
-    });
-    scenario.about = format!("Shrunk from seed {seed}, in which {failure}");
+    let control = if args.lying_rpc { " --lying-rpc" } else { "" };
+    say(format_args!(
+        "replay it: stellarsight-sim simulate --seed {seed} --runs 1 --transcript{control}"
+    ));
+    let mut scenario = shrink(&args.plan(seed), &failure.kind);
+    let failure = Failure::of(&play(&scenario)).unwrap_or_else(|| failure.clone());
+    scenario.about = format!("Shrunk from seed {seed}: {failure}.");
     let path = args.save.join(format!("seed-{seed}.toml"));
     write(&path, &scenario.to_toml())?;
     say(format_args!(

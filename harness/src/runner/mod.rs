@@ -2,6 +2,8 @@
 
 mod agents;
 mod checks;
+mod hosted;
+mod panics;
 mod placeholders;
 mod raw;
 mod suitability;
@@ -49,10 +51,12 @@ pub fn run_at(
         Venue::InProcess => runtime.enable_time().start_paused(true),
         Venue::Loopback(_) => runtime.enable_all(),
     };
-    runtime.build().map_err(|cause| in_world(cause.to_string()))?.block_on(async {
+    let runtime = runtime.build().map_err(|cause| in_world(cause.to_string()))?;
+    let story = async {
         let world = World::local(&scenario.world, venue).await.map_err(in_world)?;
         run_in(&world, scenario, launcher, judge).await
-    })
+    };
+    panics::watch(|| runtime.block_on(story)).map_err(in_world)?
 }
 
 /// Runs a scenario in a world that was built from its `[world]`, with any kind of payer.
@@ -74,7 +78,8 @@ pub async fn run_in(
     runner.agents.end_all(if played.is_ok() { Ending::Stop } else { Ending::Kill }).await;
     played?;
 
-    let history = world.recorder().write(|history, _| std::mem::take(history));
+    let mut history = world.recorder().write(|history, _| std::mem::take(history));
+    history.retention = world.retention();
     let names = world.names();
     let violations = audit(&history, &names, judge);
     Ok(Record {
@@ -150,6 +155,10 @@ impl Runner<'_> {
         if let Some(mistake) = self.world.net().with_faults(|faults| faults.mistake.take()) {
             return Err(blame(mistake));
         }
+        if step.hosted.is_some() {
+            let faults = self.hosted_faults(&results);
+            self.mismatches.extend(faults.into_iter().map(blame));
+        }
         if let Some(result) = results.last() {
             for name in step.name.as_deref().or(step.join.as_deref()).into_iter().chain(["last"]) {
                 self.saved.insert(name.to_owned(), result.clone());
@@ -168,6 +177,7 @@ impl Runner<'_> {
                 return try_join_all(numbers.map(|n| self.http(request, n))).await;
             }
             Action::Rpc(call) => return try_join_all(numbers.map(|n| self.rpc(call, n))).await,
+            Action::Hosted(request) => return self.hosted(request, step.burst).await,
             Action::Fault(fault) => {
                 let armed = Armed::new(fault, &|name| self.lookup(name, 1))?;
                 world.net().with_faults(|faults| faults.add(armed));

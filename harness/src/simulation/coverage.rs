@@ -6,11 +6,25 @@ use stellarsight::Tool;
 use strum::VariantArray;
 
 use crate::{
-    record::{Call, Record},
+    record::{Call, Exchange, History},
     scenario::{Effect, Scenario, template::to_json},
 };
 
-const SECTIONS: [&str; 5] = ["outcomes", "codes", "faults", "lies", "steps"];
+/// What is counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Section {
+    /// Of the calls of the pay tool.
+    Outcomes,
+    Codes,
+    /// Each time that a request met one.
+    Faults,
+    /// Each time that a payment was sent to a route that tells one.
+    Lies,
+    /// Kills, by the message at which the call was held.
+    Crashes,
+    Steps,
+}
 
 /// Counts over any number of runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,15 +32,14 @@ pub struct Coverage {
     pub runs: u64,
     /// Calls of the pay tool.
     pub payments: u64,
+    /// Distinct authorizations that were sent to a seller.
     pub signatures: u64,
     pub transfers: u64,
-    /// By section and name.
-    counts: BTreeMap<(&'static str, String), u64>,
+    counts: BTreeMap<(Section, String), u64>,
 }
 
 impl Coverage {
-    pub fn of(scenario: &Scenario, record: &Record) -> Self {
-        let history = &record.history;
+    pub fn of(scenario: &Scenario, history: &History) -> Self {
         let mut coverage = Self {
             runs: 1,
             signatures: history.signatures().len() as u64,
@@ -35,21 +48,22 @@ impl Coverage {
         };
         for call in history.calls.iter().filter(|call| call.tool == Tool::Pay) {
             coverage.payments += 1;
-            coverage.note("outcomes", outcome(call));
-            if let Some(code) =
-                call.answer.result.as_ref().and_then(|result| result["code"].as_str())
-            {
-                coverage.note("codes", code);
-            }
+            coverage.note(Section::Outcomes, [outcome(call)]);
+            let code = call.answer.result.as_ref().and_then(|result| result["code"].as_str());
+            coverage.note(Section::Codes, code);
         }
-        history
-            .wire
-            .iter()
-            .flat_map(|exchange| &exchange.faults)
-            .for_each(|effect| coverage.note("faults", effect));
-        history.steps.iter().for_each(|played| coverage.note("steps", played.step.action_key()));
-        for lie in paid_routes_lies(scenario, record) {
-            coverage.note("lies", lie);
+        for exchange in &history.wire {
+            coverage.note(Section::Faults, &exchange.faults);
+            coverage.note(Section::Lies, lie_told(scenario, history, exchange));
+        }
+        let mut held_at = None;
+        for played in &history.steps {
+            coverage.note(Section::Steps, [played.step.action_key()]);
+            if !played.number.contains('.') {
+                held_at = played.step.at.as_ref();
+            }
+            let place = || held_at.map_or("between steps".into(), |point| format!("at {point}"));
+            coverage.note(Section::Crashes, played.step.kill.then(place));
         }
         coverage
     }
@@ -59,25 +73,28 @@ impl Coverage {
         self.payments += other.payments;
         self.signatures += other.signatures;
         self.transfers += other.transfers;
-        other
-            .counts
-            .into_iter()
-            .for_each(|(key, count)| *self.counts.entry(key).or_default() += count);
+        for (key, count) in other.counts {
+            *self.counts.entry(key).or_default() += count;
+        }
     }
 
-    /// How often something was reached, such as `("faults", "drop-reply")`.
-    pub fn count(&self, section: &'static str, name: &str) -> u64 {
-        self.counts.get(&(section, name.to_owned())).copied().unwrap_or(0)
+    /// What was reached in a section and how often, by name.
+    pub fn reached(&self, section: Section) -> BTreeMap<&str, u64> {
+        let within = self.counts.iter().filter(|((within, _), _)| *within == section);
+        within.map(|((_, name), count)| (name.as_str(), *count)).collect()
     }
 
     /// The kinds of fault that no request met.
     pub fn missed_faults(&self) -> Vec<String> {
+        let met = self.reached(Section::Faults);
         let faults = Effect::VARIANTS.iter().map(ToString::to_string);
-        faults.filter(|fault| self.count("faults", fault) == 0).collect()
+        faults.filter(|fault| !met.contains_key(fault.as_str())).collect()
     }
 
-    fn note(&mut self, section: &'static str, name: impl ToString) {
-        *self.counts.entry((section, name.to_string())).or_default() += 1;
+    fn note(&mut self, section: Section, names: impl IntoIterator<Item: ToString>) {
+        for name in names {
+            *self.counts.entry((section, name.to_string())).or_default() += 1;
+        }
     }
 }
 
@@ -88,41 +105,38 @@ fn outcome(call: &Call) -> String {
     format!("{delivery}, money {}{repeat}", result["money"].as_str().unwrap_or_default())
 }
 
-/// The lie of each route at the time that a payment was sent to it.
-fn paid_routes_lies(scenario: &Scenario, record: &Record) -> Vec<String> {
-    let history = &record.history;
-    let lies = history.wire.iter().filter_map(|exchange| exchange.agent_payment()).filter_map(
-        |(exchange, _)| {
-            let before = history.steps.iter().filter(|played| played.started < exchange.sent);
-            let mut setups = before
-                .rev()
-                .filter_map(|played| played.step.change.as_ref())
-                .chain([&scenario.world]);
-            let lie = to_json(&setups.find_map(|setup| setup.sell.get(exchange.url.path()))?.lie?);
-            lie.as_str().map(str::to_owned).or_else(|| lie.as_object()?.keys().next().cloned())
-        },
-    );
-    lies.collect()
+/// The lie that a route had when this payment reached it.
+fn lie_told(scenario: &Scenario, history: &History, exchange: &Exchange) -> Option<String> {
+    exchange.agent_payment().filter(|_| !exchange.faults.iter().any(|it| it.stops_request()))?;
+    let call = exchange.request.json().unwrap_or_default();
+    let route = match call["params"]["name"].as_str() {
+        Some(tool) => format!("{}#{tool}", exchange.url.path()),
+        None => exchange.url.path().to_owned(),
+    };
+    let before = history.steps.iter().rev().filter(|played| played.started < exchange.sent);
+    let mut setups = before.filter_map(|it| it.step.change.as_ref()).chain([&scenario.world]);
+    let lie = to_json(&setups.find_map(|setup| setup.sell.get(&route))?.lie?);
+    lie.as_str().map(str::to_owned).or_else(|| lie.as_object()?.keys().next().cloned())
 }
 
 impl fmt::Display for Coverage {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        for section in SECTIONS {
-            writeln!(out, "{section}")?;
-            for ((_, name), count) in
-                self.counts.iter().filter(|((within, _), _)| *within == section)
-            {
-                writeln!(out, "{count:>10}  {name}")?;
+        for section in Section::VARIANTS {
+            let reached = self.reached(*section);
+            if !reached.is_empty() {
+                writeln!(out, "{section}")?;
             }
+            reached.iter().try_for_each(|(name, count)| writeln!(out, "{count:>10}  {name}"))?;
         }
         let missed = self.missed_faults();
         if !missed.is_empty() {
             writeln!(out, "faults never met: {}", missed.join(", "))?;
         }
         let Self { runs, payments, signatures, transfers, .. } = self;
+        let runs = if *runs == 1 { "1 run".into() } else { format!("{runs} runs") };
         write!(
             out,
-            "{runs} runs, {payments} payments tried, {signatures} signed and sent, {transfers} settled"
+            "{runs}, {payments} payments tried, {signatures} signed and sent, {transfers} settled"
         )
     }
 }

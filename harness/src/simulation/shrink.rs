@@ -1,60 +1,93 @@
-//! From a failing run to the smallest scenario that fails in the same way.
+//! From a failing run to a scenario that fails in the same way, and from which nothing can be taken.
 
 use toml::Value;
 
-use super::{FailureKind, Plan};
-use crate::scenario::Scenario;
+use super::{Failure, FailureKind, Plan, play};
+use crate::scenario::{Scenario, Step};
 
-/// How far into the world or a step single keys are taken out: `world.sell."/x".lie` is four deep.
+/// How deep single keys are taken out: `world.sell."/x".lie` is four deep.
 const DEPTH_MAX: usize = 4;
 
-/// Takes steps and keys out for as long as `failure_of` still gives `kind`.
-pub fn shrink(
-    plan: &Plan,
-    kind: &FailureKind,
-    failure_of: impl Fn(&Scenario) -> Option<FailureKind>,
-) -> Scenario {
-    let fails = |plan: &Plan| {
-        let scenario = plan.scenario();
-        scenario.validate().is_ok() && failure_of(&scenario).as_ref() == Some(kind)
-    };
-    // The ending goes whole or not at all: without its wait, any open payment would fail it.
-    let without_ending = Plan { calm: Vec::new(), ..plan.clone() };
-    let mut plan = if fails(&without_ending) { without_ending } else { plan.clone() };
+/// Simplifies `plan` for as long as it still fails as `kind`.
+pub fn shrink(plan: &Plan, kind: &FailureKind) -> Scenario {
+    let mut shrinker = Shrinker { best: plan.clone(), kind };
     loop {
-        let before = plan.clone();
-        drop_steps(&mut plan, &fails);
-        drop_keys(&mut plan, &fails);
-        if plan == before {
-            return plan.scenario();
+        let before = shrinker.best.clone();
+        // The ending goes whole or not at all: without its wait, any open payment would fail it.
+        shrinker.attempt(|plan| plan.ends_calm = false);
+        shrinker.drop_steps();
+        shrinker.simplify_steps();
+        shrinker.drop_keys();
+        if shrinker.best == before {
+            return before.scenario();
         }
     }
 }
 
-/// Tries long stretches first, then ever shorter ones.
-fn drop_steps(plan: &mut Plan, fails: &impl Fn(&Plan) -> bool) {
-    let mut length = plan.storm.steps.len().next_power_of_two();
-    while length > 0 {
-        let mut start = 0;
-        while start < plan.storm.steps.len() {
-            let mut shorter = plan.clone();
-            shorter.storm.steps.drain(start..plan.storm.steps.len().min(start + length));
-            if fails(&shorter) { *plan = shorter } else { start += length }
-        }
-        length /= 2;
-    }
+struct Shrinker<'a> {
+    best: Plan,
+    kind: &'a FailureKind,
 }
 
-fn drop_keys(plan: &mut Plan, fails: &impl Fn(&Plan) -> bool) {
-    let mut skipped = 0;
-    while let Ok(mut document) = Value::try_from(&plan.storm) {
-        if !remove_nth_key(&mut document, &mut { skipped }, DEPTH_MAX) {
-            return;
+impl Shrinker<'_> {
+    /// Keeps an edit that changes something and still fails.
+    fn attempt(&mut self, edit: impl FnOnce(&mut Plan)) -> bool {
+        let mut plan = self.best.clone();
+        edit(&mut plan);
+        let scenario = plan.scenario();
+        let is_kept = plan != self.best
+            && scenario.validate().is_ok()
+            && Failure::of(&play(&scenario)).is_some_and(|failure| failure.kind == *self.kind);
+        if is_kept {
+            self.best = plan;
         }
-        let smaller = document.try_into().ok().map(|storm| Plan { storm, calm: plan.calm.clone() });
-        match smaller.filter(|smaller| smaller != plan && fails(smaller)) {
-            Some(smaller) => *plan = smaller,
-            None => skipped += 1,
+        is_kept
+    }
+
+    /// Tries long stretches first, then ever shorter ones.
+    fn drop_steps(&mut self) {
+        let mut length = self.best.storm.steps.len().next_power_of_two();
+        while length > 0 {
+            let mut start = 0;
+            while start < self.best.storm.steps.len() {
+                let end = self.best.storm.steps.len().min(start + length);
+                if !self.attempt(|plan| drop(plan.storm.steps.drain(start..end))) {
+                    start = end;
+                }
+            }
+            length /= 2;
+        }
+    }
+
+    /// Plays what happens inside a call after it or before it instead, or plays less of it.
+    fn simplify_steps(&mut self) {
+        for index in (0..self.best.storm.steps.len()).rev() {
+            for inner in (0..self.best.storm.steps[index].meanwhile.len()).rev() {
+                self.attempt(|plan| drop(plan.storm.steps[index].meanwhile.remove(inner)));
+            }
+            self.attempt(|plan| {
+                let step = &mut plan.storm.steps[index];
+                (step.burst, step.agents) = (None, None);
+            });
+            let _ = [index + 1, index].into_iter().any(|place| {
+                self.attempt(|plan| {
+                    let Step { at, meanwhile, .. } = &mut plan.storm.steps[index];
+                    let (_, inner) = (at.take(), std::mem::take(meanwhile));
+                    plan.storm.steps.splice(place..place, inner);
+                })
+            });
+        }
+    }
+
+    fn drop_keys(&mut self) {
+        let mut skipped = 0;
+        while let Ok(mut document) = Value::try_from(&self.best.storm)
+            && remove_nth_key(&mut document, &mut { skipped }, DEPTH_MAX)
+        {
+            let smaller = document.try_into::<Scenario>();
+            if !smaller.is_ok_and(|storm| self.attempt(|plan| plan.storm = storm)) {
+                skipped += 1;
+            }
         }
     }
 }
@@ -66,7 +99,7 @@ fn remove_nth_key(value: &mut Value, nth: &mut usize, depth: usize) -> bool {
         Value::Table(table) if depth > 0 => {
             table.keys().cloned().collect::<Vec<_>>().into_iter().any(|key| {
                 let Some(rest) = nth.checked_sub(1) else {
-                    // These two stand or fall together.
+                    // `at` and `meanwhile` stand or fall together.
                     table.retain(|other, _| other != key && !(key == "at" && other == "meanwhile"));
                     return true;
                 };
