@@ -1,0 +1,79 @@
+//! The steps of a payment, and the whole of one. Without `--bench`, each runs once on a small world.
+
+use std::hint::black_box;
+
+use anyhow::{Context, Result};
+use criterion::Criterion;
+use stellarsight_benches::{is_measuring, journal, stage::Stage};
+use stellarsight_stub_wire::header;
+use stellarsight_wallet::{
+    Amount, Authorization, Credentials, Env, LocalKey, Money, Network, PayRequest, Settings, Wallet,
+};
+use stellarsight_x402::{Challenge, Constraints, Policy};
+use tokio::runtime::Runtime;
+
+fn main() -> Result<()> {
+    let runtime = Runtime::new()?;
+    let stage = runtime.block_on(Stage::start())?;
+    let mut criterion = Criterion::default().configure_from_args();
+    decoding(&mut criterion, &stage)?;
+    signing(&mut criterion, &runtime, &stage)?;
+    paid_call(&mut criterion, &runtime, &stage);
+    criterion.final_summary();
+    Ok(())
+}
+
+fn decoding(criterion: &mut Criterion, stage: &Stage) -> Result<()> {
+    let header = header::encode(stage.seller.listings().first().context("nothing is for sale")?);
+    let read = || Challenge::read(Some(black_box(header.as_bytes())), b"{}").expect("it is valid");
+    criterion.bench_function("challenge/decode", |bencher| bencher.iter(read));
+
+    let (challenge, policy, constraints) = (read(), Policy::testnet(), Constraints::default());
+    criterion.bench_function("challenge/choose an offer", |bencher| {
+        bencher.iter(|| assert!(policy.choose(black_box(&challenge), &constraints).is_ok()));
+    });
+    Ok(())
+}
+
+fn signing(criterion: &mut Criterion, runtime: &Runtime, stage: &Stage) -> Result<()> {
+    let payer = stage.payer();
+    let key = LocalKey::from_secret(&payer["PAYER_SECRET"]).context("no key")?;
+    let authorization = Authorization {
+        network: Network::Testnet,
+        credentials: Credentials::Address,
+        payer: payer["PAYER_PUBLIC"].parse()?,
+        pay_to: payer["SELLER_PUBLIC"].parse()?,
+        asset: payer["ASSET_SAC"].parse()?,
+        amount: Amount::new(100_000),
+        nonce: 402,
+        expiration_ledger: 1_000_020,
+    };
+    criterion.bench_function("authorization/build and sign", |bencher| {
+        let sign = async || black_box(&authorization).sign(&key).await.expect("the key signs");
+        bencher.to_async(runtime).iter(sign);
+    });
+    Ok(())
+}
+
+/// Over loopback sockets, with the journal on disk, until the ledger shows the payment.
+fn paid_call(criterion: &mut Criterion, runtime: &Runtime, stage: &Stage) {
+    let long_history = if is_measuring() { 1_000_000 } else { 1000 };
+    for (name, rows) in [("new journal", 0), ("a million journal rows", long_history)] {
+        // Opened on first use, so that a filtered run does not wait for the million rows.
+        let mut wallet = None;
+        criterion.bench_function(&format!("paid call/{name}"), |bencher| {
+            let wallet = &*wallet
+                .get_or_insert_with(|| runtime.block_on(open(stage, rows)).expect("it opens"));
+            bencher.to_async(runtime).iter(async || {
+                let result = wallet.pay_and_fetch(PayRequest::get(stage.purchase())).await;
+                assert_eq!((result.rejection, result.money), (None, Money::Moved));
+            });
+        });
+    }
+}
+
+async fn open(stage: &Stage, rows: usize) -> Result<Wallet> {
+    let payer = stage.payer();
+    journal::fill(stage, &payer, rows).await?;
+    Ok(Wallet::builder(Settings::from_env(&Env::from_pairs(payer))?).build())
+}
