@@ -20,6 +20,9 @@ use crate::{
     tools::{Caller, Tool, Tools},
 };
 
+/// The order in which rmcp's own client writes them.
+const EVENTS_AND_JSON: &str = "text/event-stream, application/json";
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ToolCall {
@@ -67,7 +70,7 @@ impl ToolCall {
         };
         let regular = versions_agree
             && only("content-type", JSON)
-            && only("accept", JSON_AND_EVENTS)
+            && (only("accept", JSON_AND_EVENTS) || only("accept", EVENTS_AND_JSON))
             && absent("mcp-session-id")
             && absent("last-event-id");
         let tool = name.parse().ok().filter(|_| regular)?;

@@ -56,7 +56,8 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let head = context.extensions.get::<Parts>();
         let caller = head.and_then(|head| head.extensions.get::<Caller>());
-        let caller = *caller.ok_or_else(|| malformed("tools/call"))?;
+        let caller =
+            *caller.ok_or_else(|| ErrorData::invalid_params("The message is ambiguous.", None))?;
         let tool = request.name.parse().map_err(|_| unknown_tool(&request.name))?;
         let call = self.0.call(tool, request.arguments.unwrap_or_default(), caller);
         let outcome = context.ct.run_until_cancelled(call).await;
@@ -71,18 +72,17 @@ impl ServerHandler for Handler {
 
     async fn on_custom_request(
         &self,
-        request: CustomRequest,
+        CustomRequest { method, .. }: CustomRequest,
         _: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
-        if METHODS.contains(&request.method.as_str()) {
-            return Err(malformed(&request.method));
+        if METHODS.contains(&method.as_str()) {
+            return Err(ErrorData::invalid_params(
+                format!("invalid parameters for {method}"),
+                None,
+            ));
         }
-        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None))
+        Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, method, None))
     }
-}
-
-fn malformed(method: &str) -> ErrorData {
-    ErrorData::invalid_params(format!("The params of {method} are not as MCP defines them."), None)
 }
 
 fn unknown_tool(name: &str) -> ErrorData {

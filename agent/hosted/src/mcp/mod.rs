@@ -161,14 +161,18 @@ fn must_accept_events(headers: &HeaderMap, kind: &Kind) -> bool {
 /// Gives rmcp's own errors our code and reason.
 fn coded(status: StatusCode, mut message: JsonRpcError) -> Response<Bytes> {
     let error = &message.error;
+    let in_rmcps_words = |code| match error.data.as_ref().and_then(|data| data["detail"].as_str()) {
+        Some(detail) => Failure::new(code, format!("{}: {detail}", error.message)),
+        None => Failure::new(code, &error.message),
+    };
     let failure = match error.code {
-        _ if error.data.is_some() => None,
+        _ if error.data.as_ref().is_some_and(|data| data["code"].is_string()) => None,
         ErrorCode::METHOD_NOT_FOUND => Some(Failure::new(
             Code::RpcMethodUnknown,
             "This server has no such method. It offers tools: start with tools/list.",
         )),
-        ErrorCode::INVALID_PARAMS => Some(Failure::new(Code::RpcParamsInvalid, &error.message)),
-        ErrorCode::INTERNAL_ERROR => Some(Failure::new(Code::RpcInternalError, &error.message)),
+        ErrorCode::INVALID_PARAMS => Some(in_rmcps_words(Code::RpcParamsInvalid)),
+        ErrorCode::INTERNAL_ERROR => Some(in_rmcps_words(Code::RpcInternalError)),
         _ => None,
     };
     if let Some(failure) = failure {

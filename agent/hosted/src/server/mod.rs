@@ -29,7 +29,7 @@ pub async fn serve(settings: Settings, stop: impl Future<Output = ()>) -> Result
         host = settings.host,
         port,
         metricsPort = metrics_port,
-        upstream = %settings.upstream,
+        upstream = settings.upstream.origin().ascii_serialization(),
         accessKey = settings.access_key.is_some(),
         redis = settings.redis.is_some(),
         "listening"
