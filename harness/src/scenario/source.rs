@@ -85,8 +85,11 @@ impl ScenarioFile {
     /// The scenario, or a diagnostic with the line and cause of the first mistake.
     pub fn parse(&self) -> Result<Scenario, String> {
         const TITLE: &str = "malformed scenario";
-        let scenario: Scenario = toml::from_str(&self.text)
-            .map_err(|error| self.render(TITLE, error.span().unwrap_or(0..0), error.message()))?;
+        let scenario: Scenario = toml::from_str(&self.text).map_err(|error| {
+            let span = error.span().unwrap_or(0..0);
+            let hint = self.text.get(span.start..).map_or("", look_alike_hint);
+            self.render(TITLE, span, &format!("{}{hint}", error.message()))
+        })?;
         scenario.validate().map_err(|problem| self.underline(TITLE, &problem))?;
         Ok(scenario)
     }
@@ -131,6 +134,18 @@ impl ScenarioFile {
             value = inner.get_ref();
         }
         span
+    }
+}
+
+/// Text pasted from a page brings characters that look like TOML's own.
+fn look_alike_hint(from_error: &str) -> &'static str {
+    let line = from_error.lines().next().unwrap_or_default();
+    if line.contains('\u{a0}') {
+        "; this line has a no-break space"
+    } else if line.contains(['“', '”', '‘', '’']) {
+        "; this line has curly quotes"
+    } else {
+        ""
     }
 }
 

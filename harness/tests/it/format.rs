@@ -46,6 +46,14 @@ fn each_mistake_gets_its_line_and_cause() {
 }
 
 #[test]
+fn characters_that_look_like_tomls_own_are_named() {
+    for (text, cause) in [("about =\u{a0}'x'", "no-break space"), ("about = “x”", "curly quotes")]
+    {
+        assert!(parse(text).unwrap_err().contains(cause), "{text}");
+    }
+}
+
+#[test]
 fn every_scenario_survives_being_written_and_read() {
     for path in find_files(&suite_root()).unwrap() {
         let scenario = ScenarioFile::read(&path).unwrap().parse().unwrap();
