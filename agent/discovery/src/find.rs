@@ -28,7 +28,7 @@ const NEAR_MAX: usize = 10;
 
 impl Discovery {
     /// Finds a listing by an id from a result, by `url`, `url#tool` or `url#POST`, or by Rail402's
-    /// UUID. A bare URL means the GET listing, or else the only one at that URL. Where several
+    /// UUID. A bare URL that is no listing's id means the only one at that URL. Where several
     /// Bazaars have it, the one that the operator listed first wins.
     pub async fn find(&self, id: &str) -> Result<Record, Rejection> {
         let id = id.trim();
@@ -230,9 +230,11 @@ impl Hunt<'_> {
     fn is_exactly(&self, record: &Record) -> bool {
         let mut uuids = record.listing.registrations.iter();
         let name = self.id.split_once('#').map(|(_, name)| name);
-        let is_named = || match &record.tool {
-            Some(tool) => name == Some(tool),
-            None => record.method() == name.unwrap_or("GET"),
+        let is_named = || match (&record.tool, name) {
+            (Some(tool), _) => name == Some(tool),
+            (None, Some(name)) => record.method() == name,
+            // A Bazaar that calls its GET listing `url#GET` has given the bare URL to another.
+            (None, None) => record.method() == "GET" && !record.id.contains('#'),
         };
         record.id == self.id
             || uuids.any(|entry| entry.id.eq_ignore_ascii_case(self.id))

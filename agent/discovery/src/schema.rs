@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 
-/// How many schemas one may draw in by reference and combination. It also ends cycles.
+/// How many schemas one may draw in by reference and combination. Each counts once,
+/// which ends cycles.
 const PARTS_MAX: usize = 32;
 
 pub(crate) const TYPES: [&str; 6] = ["string", "integer", "number", "boolean", "array", "object"];
@@ -56,8 +57,12 @@ impl<'a> Schema<'a> {
             let all = target.into_iter().chain(list(keywords, "allOf"));
             let some = list(keywords, "oneOf").iter().chain(list(keywords, "anyOf"));
             let more = all.map(|of| (of, is_alternative)).chain(some.map(|of| (of, true)));
-            let room = PARTS_MAX - parts.len();
-            parts.extend(more.take(room).filter_map(|(of, optional)| part(of, optional)));
+            for new in more.take(PARTS_MAX).filter_map(|(of, optional)| part(of, optional)) {
+                let is_known = |known: &Part| std::ptr::eq(known.keywords, new.keywords);
+                if parts.len() < PARTS_MAX && !parts.iter().any(is_known) {
+                    parts.push(new);
+                }
+            }
         }
         Self { roots, parts }
     }

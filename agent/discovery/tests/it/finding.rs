@@ -96,6 +96,14 @@ async fn a_bare_url_is_never_guessed_at() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_bazaars_own_id_wins_over_the_usual_meaning_of_a_url() {
+    let (mut get, mut post) = (by_method("GET"), by_method("POST"));
+    (get["id"], post["id"]) = ((url(0) + "#GET").into(), url(0).into());
+    let (discovery, _) = serve([Index::of(vec![get, post])]);
+    assert_eq!(discovery.describe(&url(0)).await.unwrap().how_to_call.method, "POST");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_uuid_takes_one_request_to_each_bazaar() {
     let listed =
         row_with(json!({"rail402": {"listings": [{"id": UUID, "network": "stellar:testnet"}]}}));
