@@ -35,7 +35,7 @@ pub fn sockets() -> Client {
     Client::new(tower::service_fn(move |request| {
         let (http, deadline) = (http.clone(), Instant::now() + ANSWER_TIME_MAX);
         let limits = Limits { reach: Reach::Anywhere, deadline, body_bytes: ANSWER_BYTES_MAX };
-        async move { Ok(http.send_patiently(request, limits).await?.map(Body::from)) }
+        async move { Ok(http.send(request, limits).await?.map(Body::from)) }
     }))
 }
 

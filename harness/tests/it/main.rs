@@ -6,6 +6,7 @@ mod auditor;
 mod format;
 mod grading;
 mod hosted;
+mod network;
 mod run_command;
 mod runner;
 mod simulation;
