@@ -134,23 +134,24 @@ impl Wallet {
     }
 
     /// A payment's whole stored answer with its receipt. It pays nothing and asks no one.
+    ///
+    /// Without an answer the result is a rejection that still says what became of the money.
     pub fn answer(&self, id: PaymentId) -> Result<PayResult, Rejection> {
-        let not_found = |why: String| Code::NotFound.because(why);
-        let payment = self.0.journal.payment(id)?;
-        let payment =
-            payment.ok_or_else(|| not_found(format!("The journal has no payment {id}.")))?;
-        let answer = self.0.journal.answer(id)?.ok_or_else(|| {
-            let days = ANSWER_AGE_MAX.as_secs() / 86_400;
-            not_found(match payment.delivery.is_answered() {
-                true => {
-                    format!("The answer of {id} is gone: answers are kept {days} days at most.")
-                }
-                false => format!("The seller delivered nothing for {id}. Repeat the call itself."),
-            })
-        })?;
+        let unknown = || Code::NotFound.because(format!("The journal has no payment {id}."));
+        let payment = self.0.journal.payment(id)?.ok_or_else(unknown)?;
         let mut result = PayResult::default();
         result.show_payment(&payment, self.policy());
-        result.show_stored(answer);
+        match self.0.journal.answer(id)? {
+            Some(answer) => result.show_stored(answer),
+            None => {
+                let days = ANSWER_AGE_MAX.as_secs() / 86_400;
+                let why = match payment.delivery.is_answered() {
+                    true => format!("The answer of {id} is gone: none is kept over {days} days."),
+                    false => format!("No answer has come for {id}. Repeat the call itself."),
+                };
+                result.rejection = Some(Code::NotFound.because(why));
+            }
+        }
         Ok(result)
     }
 

@@ -21,7 +21,7 @@ pub struct PayResult {
     pub tx_hash: Option<String>,
     /// A hash that the seller named and the ledger has not confirmed.
     pub claimed_tx_hash: Option<String>,
-    /// The seller's last HTTP status, or 0.
+    /// The seller's HTTP status, or 0 where it did not answer the last request.
     pub status: u16,
     /// The seller's whole answer. It is untrusted data.
     pub body: Body,

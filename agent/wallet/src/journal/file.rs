@@ -22,6 +22,7 @@ pub(super) const TURNS_FOLDER: &str = "in-flight";
 
 /// Append only: each released format must open in every later release.
 const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("schema-1.sql"))];
+const FORMAT: i64 = MIGRATIONS.len() as i64;
 
 /// Other processes hold the write lock for one disk flush at a time.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -55,9 +56,9 @@ impl JournalFile {
         let marked = mark.read_exact(&mut marked).map_or(0, |()| i64::from_be_bytes(marked));
 
         let mut db = connect(&path)?;
-        match db.pragma_query_value(None, "user_version", |row| row.get::<_, i64>(0))? {
+        match format_of(&db)? {
             ..=0 => return Err(Fault::Damaged("it has no format version".into())),
-            format if format > MIGRATIONS.len() as i64 => return Err(Fault::Newer(format)),
+            format if format > FORMAT => return Err(Fault::Newer(format)),
             _ => migrate(&mut db)?,
         }
         let last: i64 =
@@ -71,10 +72,11 @@ impl JournalFile {
         Ok(Self { db, mark, path, opened })
     }
 
-    /// Whether the path still names the file that was opened, and that file has not shrunk.
+    /// Whether the path still names the file that was opened, no shorter and in our format.
     pub(super) fn is_current(&self) -> bool {
         let now = self.path.metadata();
         now.is_ok_and(|now| same_file(&now, &self.opened) && now.len() >= self.opened.len())
+            && format_of(&self.db).is_ok_and(|format| format == FORMAT)
     }
 
     /// A [`transaction`] that is on the disk when this returns.
@@ -141,6 +143,10 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
          PRAGMA cache_size = -{CACHE_KIB}; PRAGMA journal_size_limit = {LOG_BYTES_KEPT}"
     ))?;
     Ok(db)
+}
+
+fn format_of(db: &Connection) -> rusqlite::Result<i64> {
+    db.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))
 }
 
 fn migrate(db: &mut Connection) -> Result<(), Fault> {

@@ -57,6 +57,8 @@ impl Journal {
 
     /// Checks the budget and records the payment as open, in one durable transaction.
     pub(crate) fn reserve(&self, reservation: &Reservation<'_>) -> Result<Payment, Rejection> {
+        // Minutes may have passed since the call began, waiting for a seller or a person.
+        self.reopen_if_changed();
         self.with_file(|file| {
             let reserved = file.durably(|db| reserve(db, reservation, self.clock.now_ms()))?;
             if let Ok(payment) = &reserved {

@@ -222,6 +222,15 @@ fn a_lost_write_ahead_log_is_damage_and_a_missing_journal_a_fresh_start() {
 }
 
 #[test]
+fn a_migration_by_a_newer_release_stops_a_call_that_is_under_way() {
+    let fixture = fixture();
+    fixture.reserve(1).unwrap();
+    let newer = Connection::open(fixture.journal().home.join(JOURNAL_FILE)).unwrap();
+    newer.execute_batch("PRAGMA user_version = 2").unwrap();
+    assert!(fixture.reserve(1).unwrap_err().reason.contains("newer release"));
+}
+
+#[test]
 fn another_format_or_a_full_disk_stops_payments() {
     for (format, cause) in [(0, "no format version"), (2, "newer release")] {
         let mut fixture = fixture();

@@ -37,6 +37,8 @@ enum Heard {
 
 impl Sent {
     pub(super) async fn deliver(mut self) -> Result<(), Rejection> {
+        // The challenge's status is not the answer to the payment.
+        self.draft.edit(|result| result.status = 0);
         let presentation = &self.signed.presentation;
         let reply = self.seller.present(&presentation.target, &presentation.payload, self.patience);
         let (heard, receipt) = match reply.await {
@@ -143,8 +145,9 @@ impl Sent {
         let found_used = claim == Code::ReplayRejected
             || cause.is_some_and(|cause| cause.contains("simulation_failed"));
         match payment.state {
-            State::Moved if self.signed.again || found_used => refusal(Code::ReplayRejected, cause)
-                .and("The ledger shows this authorization as used already."),
+            State::Moved if self.signed.again || found_used => {
+                refusal(Code::ReplayRejected, cause).and("The authorization was used already.")
+            }
             State::Moved | State::Open => refusal(Code::SettleFailed, cause),
             State::Released | State::Untraceable => refusal(Code::AuthExpired, cause)
                 .and(&format!("The authorization expired at ledger {expiry}.")),

@@ -86,21 +86,18 @@ fn money_sentence(result: &PayResult, request: &PayRequest) -> String {
     match (result.money, result.payment_id) {
         (Money::None, None) => "Nothing was signed.".into(),
         (Money::None, Some(_)) => "No money moved.".into(),
-        (Money::Unknown, _) => {
-            "The authorization is out, so money may have moved or may yet move. \
-                                Repeat the same call to find out: it does not pay twice."
-                .into()
-        }
-        (Money::Moved, _) => {
-            let or_wait = match request.idempotency_key {
-                Some(_) => String::new(),
-                None => format!(" or wait {} minutes", UNDELIVERED_HOLD.as_secs() / 60),
-            };
-            format!(
-                "The ledger shows that the payment went through. The same call asks the seller again \
-                 without paying; to buy anew, pass a new idempotencyKey{or_wait}."
-            )
-        }
+        (Money::Unknown, _) => "The authorization is out, so money may have moved or may yet \
+            move. Repeat the same call to find out: it does not pay twice."
+            .into(),
+        (Money::Moved, _) if request.idempotency_key.is_some() => "The ledger shows that the \
+            payment went through. The same call pays nothing more; to buy anew, pass a new \
+            idempotencyKey."
+            .into(),
+        (Money::Moved, _) => format!(
+            "The ledger shows that the payment went through. The same call asks the seller again \
+             without paying; to buy anew, pass a new idempotencyKey or wait {} minutes.",
+            UNDELIVERED_HOLD.as_secs() / 60
+        ),
     }
 }
 

@@ -154,6 +154,10 @@ impl<'a> Call<'a> {
     }
 }
 
+fn cancelled() -> Rejection {
+    Code::Cancelled.because("The call was cancelled.")
+}
+
 /// How long the caller waits.
 struct Patience {
     timeout: Duration,
@@ -173,7 +177,7 @@ impl Patience {
     ) -> Result<T, Rejection> {
         tokio::select! {
             biased;
-            () = self.cancel.cancelled() => Err(Code::Cancelled.because("The call was cancelled.")),
+            () = self.cancel.cancelled() => Err(cancelled()),
             done = stage => done,
             () = sleep_until(self.deadline) => Err(Code::Timeout.because(format!(
                 "The call did not finish within its timeout of {} ms.",

@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use stellarsight_x402::{Asset, Challenge, Code, Offer, Quote, Rejection};
 use tokio::time::{Instant, timeout};
 
-use super::{Call, Patience};
+use super::{Call, cancelled};
 use crate::{
     Approval, Event, Terms,
     seller::{Said, Seller, Target},
@@ -141,20 +141,20 @@ impl Call<'_> {
         if !terms.needs_approval {
             return Ok(());
         }
-        let asked_at = Instant::now();
+        let (asked_at, price) = (Instant::now(), terms.price.as_deref().unwrap_or_default());
         let approval = match &self.request.approver {
             Some(ask) => {
-                let asking = timeout(APPROVAL_TIMEOUT, ask(terms.clone()));
-                let unhurried = Patience {
-                    deadline: asked_at + APPROVAL_TIMEOUT,
-                    ..Patience::of(self.request)
-                };
-                unhurried.bear(async { Ok(asking.await.unwrap_or(Approval::Declined)) }).await?
+                let asking = self.patience.cancel.run_until_cancelled(ask(terms.clone()));
+                let answered = timeout(APPROVAL_TIMEOUT, asking).await.map_err(|_| {
+                    let minutes = APPROVAL_TIMEOUT.as_secs() / 60;
+                    Code::ApprovalDeclined
+                        .because(format!("Nobody approved {price} within {minutes} minutes."))
+                });
+                answered?.ok_or_else(cancelled)?
             }
             None => Approval::CannotAsk,
         };
         self.patience.deadline += asked_at.elapsed();
-        let price = terms.price.as_deref().unwrap_or_default();
         match approval {
             Approval::Approved => Ok(()),
             Approval::Declined => {

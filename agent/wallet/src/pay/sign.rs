@@ -98,7 +98,10 @@ impl Call<'_> {
         match presentation.envelope() {
             Some(_) => Ok(Signed { payment, presentation, again: true }),
             // A failure releases nothing here: a power cut may have lost the record of a sending.
-            None => self.sign(Reserved { payment, presentation }, true).await,
+            None => {
+                self.wallet.0.node.until(self.patience.deadline).check_network().await?;
+                self.sign(Reserved { payment, presentation }, true).await
+            }
         }
     }
 

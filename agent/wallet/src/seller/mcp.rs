@@ -17,19 +17,20 @@ use rmcp::{
 use serde_json::{Value, json};
 use sse_stream::SseStream;
 use stellarsight_http::{Http, HttpError, Limits};
-use stellarsight_x402::{Challenge, Code, Receipt, Rejection, text};
+use stellarsight_x402::{Code, Rejection};
 use tokio::{
     sync::mpsc,
     time::{Instant, timeout_at},
 };
 
-use super::{Exchange, Payment, Reply, Said, Target, failure, web};
+use super::{Exchange, Payment, Reply, Said, Target, failure, tool_reply, web};
 use crate::{Body, ToolCall};
 
 const PAYMENT_META: &str = "x402/payment";
-const RECEIPT_META: &str = "x402/payment-response";
 const SESSION_HEADER: &str = "mcp-session-id";
 const VERSION_HEADER: &str = "mcp-protocol-version";
+/// rmcp builds a tree of the handshake, which takes many times its size.
+const HANDSHAKE_BYTES_MAX: usize = 128 * 1024;
 
 /// One tool call. Its session stays open from the unpaid attempt to the paid one.
 pub(super) struct Tool {
@@ -84,7 +85,7 @@ impl Tool {
         let _ = timeout_at(limits.deadline, session.client.call_tool_once(params)).await;
         let last = session.line.lock().last.take();
         self.session = Some(session);
-        last.unwrap_or_else(|| Err(failure(&target.url, &HttpError::Timeout))).map(read_tool_reply)
+        last.unwrap_or_else(|| Err(failure(&target.url, &HttpError::Timeout))).map(tool_reply::read)
     }
 }
 
@@ -98,7 +99,7 @@ impl Session {
     ) -> Result<Self, Box<Result<Reply, Rejection>>> {
         let line = Arc::new(Mutex::new(Line {
             target: target.clone(),
-            limits,
+            limits: Limits { body_bytes: HANDSHAKE_BYTES_MAX, ..limits },
             patience,
             session_headers: HeaderMap::new(),
             payment_headers: HeaderMap::new(),
@@ -225,43 +226,4 @@ async fn first_response(body: http_body_util::Limited<stellarsight_http::Body>) 
             return Some(data);
         }
     }
-}
-
-/// Turns a JSON-RPC response into a challenge, a failure or the tool's own answer.
-fn read_tool_reply(mut reply: Reply) -> Reply {
-    if !matches!(reply.said, Said::Delivered) {
-        return reply;
-    }
-    let response = reply.body.to_json();
-    let (result, error) = (&response["result"], &response["error"]);
-    if let Some(receipt) = result["_meta"][RECEIPT_META].as_object() {
-        reply.receipt = Some(Receipt::from_object(receipt));
-    }
-    let content = result["content"].as_array().map(Vec::as_slice).unwrap_or_default();
-    let first_text = content.first().and_then(|block| block["text"].as_str());
-    let in_text = first_text.and_then(|text| text.parse().ok()).unwrap_or(Value::Null);
-    let structured = &result["structuredContent"];
-    let places = [structured, &in_text, &error["data"], &error["data"]["x402"]];
-    let failed = |why: String| Said::Failed(Code::UpstreamError.because(why));
-
-    if let Some(challenge) = places.into_iter().find(|place| Challenge::is_attempted_by(place)) {
-        (reply.said, reply.body) = (Said::PaymentRequired, Body::json(challenge));
-    } else if !result.is_object() {
-        let message = text::quote_value(&error["message"]);
-        reply.said = failed(format!("The MCP server gave no result; its error is {message}."));
-        reply.body = Body::default();
-    } else {
-        if result["isError"] == true {
-            reply.said = failed("The tool reported an error.".into());
-        }
-        let is_all_text = content.iter().all(|block| block["type"] == "text");
-        reply.body = match first_text {
-            _ if is_all_text && !structured.is_null() => Body::json(structured),
-            Some(text) if content.len() == 1 => {
-                Body { content_type: Some("text/plain".into()), bytes: text.to_owned().into() }
-            }
-            _ => Body::json(&json!({"content": content, "structuredContent": structured})),
-        };
-    }
-    reply
 }

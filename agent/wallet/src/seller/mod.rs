@@ -2,6 +2,7 @@
 
 mod mcp;
 mod reply;
+mod tool_reply;
 mod web;
 
 use std::time::Duration;
@@ -9,7 +10,7 @@ use std::time::Duration;
 use http::{HeaderMap, HeaderValue, Method};
 pub(crate) use reply::{Reply, Said};
 use serde_json::Value;
-use stellarsight_http::{Guard, Http, HttpError, Limits};
+use stellarsight_http::{Guard, HEADER_BYTES_MAX, Http, HttpError, Limits};
 use stellarsight_x402::{Code, Network, Rejection, header};
 use tokio::time::Instant;
 use url::Url;
@@ -163,6 +164,9 @@ fn failure(url: &Url, error: &HttpError) -> Rejection {
         HttpError::Timeout => {
             Code::Timeout.because(format!("The seller at {origin} did not answer in time."))
         }
+        HttpError::TooLarge(HEADER_BYTES_MAX) => Code::UpstreamError.because(format!(
+            "The seller at {origin} sent more than {HEADER_BYTES_MAX} bytes of headers."
+        )),
         HttpError::TooLarge(_) => {
             Code::UpstreamError.because(format!("The seller at {origin} sent too much: {error}."))
         }

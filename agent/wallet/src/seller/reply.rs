@@ -12,7 +12,7 @@ use crate::Body;
 const CONTENT_TYPE_MAX: usize = 200;
 const LOCATION_MAX: usize = 8192;
 /// A longer body is a page or a document, not a reason.
-const REASON_BYTES_MAX: usize = 64 * 1024;
+pub(super) const REASON_BYTES_MAX: usize = 64 * 1024;
 
 pub(crate) struct Reply {
     pub(crate) status: u16,

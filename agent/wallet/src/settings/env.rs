@@ -16,6 +16,12 @@ const ENV_FILE: &str = ".env";
 /// How this program's variables begin. Another program's lines in a shared file are not judged.
 const PREFIXES: [&str; 7] =
     ["STELLAR", "PAYER_", "ASSET_", "INDEX_", "FACILITATOR_", "SELLER_", "HORIZON_"];
+/// Stands in for `$` while dotenvy reads a file, since it cannot be told not to expand variables.
+/// With `PAYER_SECRET=${PAYER_SECRET}` any `./.env` would claim a key from elsewhere as its own,
+/// and a limit of `$5` would vanish.
+const DOLLAR: &str = "\u{F024}";
+/// A name this few edits from a limit's is a slip of the pen, not another program's variable.
+const MISSPELLING_EDITS_MAX: usize = 3;
 
 type Values = BTreeMap<String, SecretString>;
 
@@ -117,6 +123,22 @@ impl Env {
         self.get(name).map(checked).transpose().map_err(invalid)
     }
 
+    /// Ignoring a misspelt limit would loosen the policy without a word.
+    pub(super) fn check_spelling(&self) -> Result<(), Rejection> {
+        let is_suspect = |name: &&String| {
+            name.to_uppercase().starts_with("STELLAR") && !rules::LIMITS.contains(&name.as_str())
+        };
+        for name in self.values.keys().filter(is_suspect) {
+            let capitals = name.to_uppercase();
+            let edits = rules::LIMITS.map(|limit| (strsim::osa_distance(&capitals, limit), limit));
+            if let Some((..=MISSPELLING_EDITS_MAX, limit)) = edits.into_iter().min() {
+                let why = format!("{} is no setting. Rename it to {limit}.", text::quote(name));
+                return Err(Code::ConfigMissing.because(why));
+            }
+        }
+        Ok(())
+    }
+
     /// These settings with the limits of a `./.env` that may only tighten, if there are any.
     pub(super) fn with_tightening(&self) -> Option<Self> {
         let fill = || self.clone().over(self.tightening.clone(), PathBuf::new());
@@ -128,6 +150,9 @@ impl Env {
         self.parse(name, |path| match path.strip_prefix("~/") {
             Some(rest) => {
                 etcetera::home_dir().map(|home| home.join(rest)).map_err(|e| e.to_string())
+            }
+            None if path.starts_with(['$', '%']) => {
+                Err("variables are not expanded, so write the path out or begin with ~/".into())
             }
             None => std::path::absolute(path).map_err(|error| error.to_string()),
         })
@@ -143,11 +168,12 @@ impl Env {
 
     /// A file that merely lies in the working folder governs only the key written in it.
     fn over_stray(mut self, stray: Self, path: PathBuf) -> Self {
-        let key_named = self.get(name::SECRET).or(self.get(name::SECRET_FILE));
-        if stray.get(name::SECRET).is_some_and(|own| key_named.is_none_or(|named| named == own)) {
+        let (secret, secret_file) = (self.get(name::SECRET), self.get(name::SECRET_FILE));
+        let names_no_key = secret.or(secret_file).is_none();
+        if stray.get(name::SECRET).is_some_and(|own| names_no_key || secret == Some(own)) {
             return Self { is_stray: true, ..self.over(stray.values, path) };
         }
-        let keyless = key_named.is_none() && !self.key_file().is_ok_and(|file| file.exists());
+        let keyless = names_no_key && !self.key_file().is_ok_and(|file| file.exists());
         let (mut taken, mut ignored) = (Values::new(), Vec::new());
         for (name, value) in stray.values {
             if self.get(&name).is_some() {
@@ -160,11 +186,17 @@ impl Env {
                 ignored.push(name);
             }
         }
-        self.notice = (!ignored.is_empty()).then(|| {
+        let tightening = self.tightening.keys().cloned().collect();
+        let fates: Vec<_> = [(ignored, "went unread"), (tightening, "can only tighten")]
+            .into_iter()
+            .filter(|(names, _)| !names.is_empty())
+            .map(|(names, fate)| format!("{} in ./.env {fate}", names.join(", ")))
+            .collect();
+        self.notice = (!fates.is_empty()).then(|| {
             format!(
-                "{} in ./.env went unread: that file governs only a PAYER_SECRET written in it. \
-                 Pass `--env-file .env` to trust it.",
-                ignored.join(", ")
+                "{}: that file governs only a PAYER_SECRET written in it. Pass `--env-file .env` \
+                 to trust it.",
+                fates.join(", and ")
             )
         });
         self.over(taken, path)
@@ -180,25 +212,33 @@ fn read(path: &Path) -> Result<String, Rejection> {
 
 fn parse(path: &Path, text: &str) -> Result<Env, Rejection> {
     let is_ours = |name: &str| PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+    // The library's own message would quote the line, which may hold the key.
+    let check_skipped = |line: &str| match line.split([' ', '\t', '=', ':']).find(|w| is_ours(w)) {
+        Some(name) => Err(Code::ConfigMissing.because(format!(
+            "The line for {} in {} cannot be read. Write NAME=value, close any quote above it, and \
+             put a value with spaces or backslashes between single quotes.",
+            text::quote(name),
+            files::show(path)
+        ))),
+        None => Ok(()),
+    };
+    let text = text.replace('\r', "\n").replace('$', DOLLAR);
     let mut pairs = Vec::new();
     for entry in dotenvy::from_read_iter(text.as_bytes()) {
         match entry {
-            Ok((name, value)) if is_ours(&name) => pairs.push((name, value)),
-            // The library's own message would quote the line, which may hold the key.
-            Err(dotenvy::Error::LineParse(unread, _)) => {
-                let start = unread.lines().next().unwrap_or_default().trim();
-                let lines = text.lines().filter(|line| line.contains(start)).chain(unread.lines());
-                let mut words = lines.flat_map(|line| line.split([' ', '\t', '=', ':']));
-                if let Some(name) = words.find(|word| is_ours(word)) {
-                    return Err(Code::ConfigMissing.because(format!(
-                        "The line for {} in {} cannot be read. Write NAME=value, and put a value \
-                         with spaces or backslashes between single quotes.",
-                        text::quote(name),
-                        files::show(path)
-                    )));
+            Ok((name, value)) => {
+                // Two stray apostrophes make one value of all the lines between them.
+                value.lines().skip(1).try_for_each(check_skipped)?;
+                if is_ours(&name.to_uppercase()) {
+                    pairs.push((name, value.replace(DOLLAR, "$")));
                 }
             }
-            _ => {}
+            Err(dotenvy::Error::LineParse(unread, _)) => {
+                let start = unread.lines().next().unwrap_or_default().trim();
+                let lines = text.lines().filter(|line| line.contains(start));
+                lines.chain(unread.lines()).try_for_each(check_skipped)?;
+            }
+            Err(_) => {}
         }
     }
     Ok(Env::from_pairs(pairs))

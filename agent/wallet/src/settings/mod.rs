@@ -52,6 +52,7 @@ pub struct Settings {
 impl Settings {
     /// A setting that is missing or invalid is reported by name.
     pub fn from_env(env: &Env) -> Result<Self, Rejection> {
+        env.check_spelling()?;
         let network = network(env)?;
         let credentials = env.parse(name::CREDENTIALS, |kind| {
             kind.parse().map_err(|_| "expected `address` or `address-v2`".into())

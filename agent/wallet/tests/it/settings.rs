@@ -52,6 +52,7 @@ fn a_bad_setting_is_named_and_never_guessed_at() {
         (PER_DAY, "${LIMIT}"),
         (RPC, "localhost:4020"),
         ("STELLARSIGHT_HOME", "${HOME}/wallet"),
+        ("STELLARSIGHT_HOME", "$HOME/wallet"),
         ("STELLARSIGHT_ASSETS", "DOGE"),
         ("STELLARSIGHT_DENY_PAYEES", "GABC"),
         ("STELLARSIGHT_AUTH_LIFETIME_SECONDS", "0"),
@@ -88,9 +89,34 @@ fn a_stray_file_only_tightens_for_a_key_from_elsewhere() {
 }
 
 #[test]
+fn a_stray_file_cannot_claim_a_key_that_it_does_not_know() {
+    // Cargo sets this variable, so a reader that expands variables would find it.
+    let expanding = (("PAYER_SECRET", env!("CARGO_PKG_NAME")), "${CARGO_PKG_NAME}");
+    let guessing = (("PAYER_SECRET_FILE", "/keys/payer.key"), "/keys/payer.key");
+    for (key, claim) in [expanding, guessing] {
+        let settings = started(&[key], &format!("PAYER_SECRET={claim}\n{PER_CALL}=5\n")).unwrap();
+        assert_eq!(ceilings(&settings), ["0.1 USDC", "0.1 SXT"]);
+    }
+}
+
+#[test]
+fn a_dollar_sign_or_a_misspelling_never_drops_a_limit() {
+    let reason = |line| started(&[], &format!("PAYER_SECRET=own\n{line}\n")).unwrap_err().reason;
+    assert!(reason("STELLARSIGHT_APPROVE_ABOVE=$1").contains(r#""$1" is no amount"#));
+    assert!(reason("STELLARSIGHT_DENY_PAYEES=${BLOCKED}").contains("placeholder"));
+    assert!(reason("STELLARSIGHT_DENIED_PAYEES=G").contains("to STELLARSIGHT_DENY_PAYEES"));
+    assert!(reason("stellarsight_max_per_day=1").contains("to STELLARSIGHT_MAX_PER_DAY"));
+    assert!(started(&[("STELLARSIGHT_LIVE", "1"), ("STELLARSIGHT_LOG", "info")], "").is_ok());
+}
+
+#[test]
 fn an_env_file_may_come_from_windows_and_its_errors_quote_no_value() {
     let saved = format!("\u{FEFF}export {PER_CALL} = \"0.02\"\r\nOTHER=two words\r\n# note\r\n");
     assert_eq!(ceilings(&started(&[], &saved).unwrap()), ["0.02 USDC", "0.02 SXT"]);
+    let returns_only = format!("# note\r{PER_CALL}=0.02\r");
+    assert_eq!(ceilings(&started(&[], &returns_only).unwrap()), ["0.02 USDC", "0.02 SXT"]);
+    let swallowed = started(&[], &format!("A=O'Neil\n{PER_CALL}=0.02\nB=D'Arcy\n")).unwrap_err();
+    assert!(swallowed.reason.contains(PER_CALL), "{swallowed}");
     let rejection = started(&[], "PAYER_SECRET=SECRET WORDS\n").unwrap_err();
     assert!(rejection.reason.contains("PAYER_SECRET") && !rejection.reason.contains("WORDS"));
 }
