@@ -38,7 +38,7 @@ pub(super) struct Cli {
 
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Search, pick the best payable match and pay for it, step by step
+    /// Search, pick the best match and pay for it, step by step
     Buy(Buy),
     /// Rank the Bazaar's services against a query
     Search(Search),

@@ -3,6 +3,7 @@
 use std::io;
 
 use serde_json::{Map, Value, json};
+use stellarsight_x402::{Code, text};
 
 use super::args::Buy;
 use super::find::{joined, price, verdict};
@@ -24,9 +25,10 @@ const PAYLOAD_LINE_CHARS_MAX: usize = 400;
 pub(super) async fn run(session: &Session, buy: Buy) -> io::Result<Exit> {
     let Buy { query, limit, dry_run, terms } = buy;
     let query = query.join(" ");
+    let network = session.agent.wallet().map_or("", |wallet| wallet.policy().network.id());
     // A narration that cannot be printed ends here, before anything is spent.
     let narrate = |page: &Page| if session.json { Ok(()) } else { terminal::print(page) };
-    narrate(&asking(session, &query))?;
+    narrate(&asking(session, &query, network))?;
 
     let search = json!({"query": query, "limit": limit, "maxPrice": terms.max_price});
     let found = session.agent.call(Tool::Search, search).await;
@@ -34,9 +36,9 @@ pub(super) async fn run(session: &Session, buy: Buy) -> io::Result<Exit> {
     if found["ok"] == true {
         sights(&mut page, each(&found["items"]));
     }
-    // The best match that can be paid at all. If the policy refuses it, no lesser match is bought.
-    let Some(choice) = each(&found["items"]).iter().find(|item| item["payable"] == true) else {
-        let refused = if found["ok"] == true { nothing_payable() } else { found };
+    // If the policy refuses the best match, a lesser one is probably not what was asked for.
+    let Some(choice) = each(&found["items"]).iter().find(|item| is_on_sale(item, network)) else {
+        let refused = if found["ok"] == true { nothing_on_sale(network) } else { found };
         narrate(refusal(page.indent(0).blank(), &refused))?;
         return print_if_json(session, &refused, Exit::SearchRefused);
     };
@@ -58,15 +60,19 @@ fn print_if_json(session: &Session, result: &Value, exit: Exit) -> io::Result<Ex
     Ok(exit)
 }
 
-fn nothing_payable() -> Value {
-    rejected(&stellarsight_x402::Code::NoResults.because("This wallet can pay for no match."))
+fn is_on_sale(item: &Value, network: &str) -> bool {
+    item["network"] == network && item["scheme"] == "exact" && item["seeded"] != true
+}
+
+fn nothing_on_sale(network: &str) -> Value {
+    rejected(&Code::NoResults.because(format!("No match is on sale on {network}.")))
 }
 
 fn movement<'a>(page: &'a mut Page, number: &str, title: Span) -> &'a mut Page {
     page.indent(0).line([dim(number), title]).indent(MARGIN)
 }
 
-fn asking(session: &Session, query: &str) -> Page {
+fn asking(session: &Session, query: &str, network: &str) -> Page {
     let wallet = session.agent.wallet().ok();
     let declared = session.env.as_ref().ok().and_then(|env| env.get("PAYER_PUBLIC"));
     let address = wallet.and_then(|wallet| wallet.address().ok());
@@ -75,7 +81,7 @@ fn asking(session: &Session, query: &str) -> Page {
     movement(&mut page, "01 ", heading("QUERY"))
         .field("ask", [strong(format!("\"{query}\""))])
         .field("wallet", [address.map_or_else(|| caution("no key yet"), plain)])
-        .field("network", [plain(wallet.map_or("", |wallet| wallet.policy().network.id()))]);
+        .field("network", [plain(network)]);
     page
 }
 
@@ -109,14 +115,14 @@ fn meter(item: &Value, best: f64) -> Vec<Span> {
 fn explanation(explain: &Value) -> String {
     let term = |term: &Value| shown(term.get("term").unwrap_or(term));
     let terms = each(&explain["terms"]).iter().map(term).collect::<Vec<_>>().join(" ");
-    let terms = stellarsight_x402::text::clean(&terms, TERMS_CHARS_MAX);
+    let terms = text::clean(&terms, TERMS_CHARS_MAX);
     let parts = [
         ("bm25", explain["bm25"].as_f64().map(|bm25| format!("{bm25:.2}")).unwrap_or_default()),
-        ("for", terms),
-        ("in", joined(&explain["matchedFields"])),
+        ("terms", terms),
+        ("in", joined(&explain["matchedFields"]).replace("serviceName", "name")),
     ];
     let present = parts.iter().filter(|(_, value)| !value.is_empty());
-    present.map(|(label, value)| format!("{label} {value}")).collect::<Vec<_>>().join(" ")
+    present.map(|(label, value)| format!("{label} {value}")).collect::<Vec<_>>().join(" · ")
 }
 
 fn bearing<'a>(page: &'a mut Page, choice: &Value, dry_run: bool) -> &'a mut Page {

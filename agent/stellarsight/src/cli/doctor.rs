@@ -201,7 +201,9 @@ async fn facilitator(env: &Env, wallet: &Wallet) -> Check {
 
 fn journal(wallet: &Wallet) -> Check {
     let path = wallet.settings().home.join(JOURNAL_FILE);
-    let sound = wallet.check_journal().map(|count| format!("{}, {count} payments", path.display()));
+    let sound = wallet
+        .check_journal()
+        .map(|count| format!("{}; payments on record: {count}", path.display()));
     let fix = "free some space, mend the folder's permissions or restore a backup; \
                deleting the journal forgets what was spent";
     Check::of("journal", sound, fix)

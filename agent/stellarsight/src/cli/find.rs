@@ -64,9 +64,9 @@ pub(super) fn price(listing: &Value) -> String {
 
 pub(super) fn verdict(listing: &Value) -> Span {
     match (listing["payable"] == true, listing["withinPolicy"] == true) {
-        (true, true) => good("allowed"),
-        (true, false) => caution("refused"),
-        (false, _) => caution("unpayable"),
+        (true, _) => good("allowed"),
+        (false, false) => caution("refused"),
+        (false, true) => caution("unpayable"),
     }
 }
 
@@ -87,7 +87,7 @@ fn description(result: &Value) -> Page {
         .field("payee", [plain(shown(&result["payTo"]))])
         .field("network", [plain(shown(&result["network"]))])
         .field("tags", [plain(joined(&resource["tags"]))])
-        .field("settled", [plain(format!("{} payments", result["settlements"]))]);
+        .field("payments", [plain(shown(&result["settlements"]))]);
 
     let parameters = each(&result["parameters"]);
     if !parameters.is_empty() {
@@ -114,7 +114,9 @@ fn description(result: &Value) -> Page {
 fn command(description: &Value) -> String {
     let required = each(&description["parameters"]).iter().filter(|it| it["required"] == true);
     let option = |name: &str, value: String| format!(" {name} {}", shell_words::quote(&value));
-    let params = required.map(|it| option("--param", format!("{}=VALUE", shown(&it["name"]))));
+    // Discovery refuses `<type>` as a value, so pasting this unedited spends nothing.
+    let blank = |it: &Value| format!("{}=<{}>", shown(&it["name"]), shown(&it["type"]));
+    let params = required.map(|parameter| option("--param", blank(parameter)));
     let listing = option("--listing-id", shown(&description["howToCall"]["listingId"]));
     format!("stellarsight pay{listing}{}", params.collect::<String>())
 }

@@ -42,7 +42,11 @@ pub(super) async fn run(session: &Session, pay: Pay) -> io::Result<Exit> {
             return terminal::print(&page);
         }
         let printed = terminal::print_body(&reply.answer.bytes);
-        terminal::tell(&page);
+        if !page.styled().is_empty() {
+            // The body may not end its last line, and the two streams may meet.
+            terminal::tell(Page::default().blank());
+            terminal::tell(&page);
+        }
         printed
     })
     .await

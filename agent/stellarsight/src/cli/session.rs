@@ -54,7 +54,8 @@ pub(super) fn refusal<'a>(page: &'a mut Page, result: &Value) -> &'a mut Page {
 
 /// Reasons name the tools' arguments. A person at a shell typed these instead.
 fn in_flags(sentence: &Value) -> String {
-    const FLAGS: [(&str, &str); 10] = [
+    const FLAGS: [(&str, &str); 11] = [
+        ("read `money`", "see above whether money moved"),
         ("`maxPrice`", "`--max-price`"),
         ("maxPrice is", "`--max-price` is"),
         ("`timeoutMs`", "`--timeout-ms`"),

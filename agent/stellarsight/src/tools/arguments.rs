@@ -71,11 +71,11 @@ impl Field {
             return Ok(kind.default());
         };
         kind.coerce(value).map(Some).map_err(|value| {
-            bad_request(format!(
-                "`{name}` must be {}, not {}.",
-                kind.expected(),
-                text::quote_value(&value)
-            ))
+            let found = match (kind, &value) {
+                (Kind::Object, Value::Object(_)) => "a larger one".into(),
+                _ => text::quote_value(&value),
+            };
+            bad_request(format!("`{name}` must be {}, not {found}.", kind.expected()))
         })
     }
 }
@@ -99,8 +99,13 @@ impl Kind {
                 .and_then(|text| whole_digits(&text)?.parse::<u64>().ok())
                 .filter(|number| (min..=max).contains(number))
                 .map(Value::from),
-            // No fraction at all: "1.0" may well mean one whole USDC.
-            Self::Atomic => word().filter(|text| text.parse::<Amount>().is_ok()).map(Value::from),
+            // The text "1.0" is refused: it most likely means one whole USDC.
+            Self::Atomic => word()
+                .and_then(|text| {
+                    let digits = if value.is_number() { whole_digits(&text)? } else { &text };
+                    digits.parse::<Amount>().ok()
+                })
+                .map(|amount| amount.to_string().into()),
             Self::Choice(choices) => word()
                 .and_then(|text| choices.iter().find(|choice| choice.eq_ignore_ascii_case(&text)))
                 .map(|choice| Value::from(*choice)),

@@ -128,7 +128,7 @@ fn listing_facts() -> Vec<Property> {
         ("maxAmountRequired", described(nullable(text()), "The price in atomic units")),
         ("price", described(nullable(text()), "The price in whole units")),
         ("withinPolicy", described(flag(), "Whether the operator's policy allows this price")),
-        ("payable", described(flag(), "Whether this wallet could pay it at all")),
+        ("payable", described(flag(), "Within policy, and nothing else is known to be in the way")),
         ("notPayableReason", text()),
         ("settlements", integer()),
         ("lastSeenAt", nullable(integer())),

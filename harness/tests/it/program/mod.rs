@@ -1,0 +1,12 @@
+//! The real `stellarsight` program against the local network, over sockets and pipes.
+//!
+//! `cargo test` in the workspace builds that program first. With `-p`, name both packages.
+#![allow(clippy::unwrap_used)]
+
+mod approval;
+mod commands;
+mod endings;
+mod host;
+mod pressure;
+mod rig;
+mod server;
