@@ -12,7 +12,7 @@ use crate::{
     Facilitator, Manner,
     memory::Remembered,
     payment::{AuthorizationId, Payment},
-    refusal::Refusal,
+    refusal::{Refusal, UNEXPECTED_IN_VERIFY},
     submit::Progress,
 };
 
@@ -50,7 +50,7 @@ impl Facilitator {
             }
             _ => {
                 let terms = &request.payment_requirements;
-                self.verify_on_ledger(&payment, terms, "unexpected_verify_error").await.map(drop)
+                self.verify_on_ledger(&payment, terms, UNEXPECTED_IN_VERIFY).await.map(drop)
             }
         }
     }

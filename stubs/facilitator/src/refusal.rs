@@ -2,6 +2,10 @@
 
 use crate::Manner;
 
+pub(crate) const UNREADABLE: &str = "invalid_payload";
+pub(crate) const UNEXPECTED_IN_VERIFY: &str = "unexpected_verify_error";
+pub(crate) const UNEXPECTED_IN_SETTLE: &str = "unexpected_settle_error";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Refusal {
     /// `None` is STELLARSIGHT's answer to a replay, which is prose alone.
@@ -44,8 +48,11 @@ impl Refusal {
         if condition { Ok(()) } else { Err(refusal()) }
     }
 
-    pub(crate) fn has_code(&self) -> bool {
-        self.code.is_some()
+    /// What stands for the hash when there is none. STELLARSIGHT writes `null` wherever the
+    /// official scheme did not give the answer.
+    pub(crate) fn no_transaction(&self, manner: Manner) -> Option<String> {
+        let is_own = matches!(self.code.as_deref(), None | Some(UNREADABLE | UNEXPECTED_IN_SETTLE));
+        (manner != Manner::Stellarsight || !is_own).then(String::new)
     }
 
     /// The response's reason field, and its message field if the manner fills one.

@@ -14,7 +14,12 @@ use stellarsight_stub_wire::{
     X402_VERSION, header,
 };
 
-use crate::{Facilitator, Manner, decide::Verdict, refusal::Refusal, submit::Progress};
+use crate::{
+    Facilitator, Manner,
+    decide::Verdict,
+    refusal::{Refusal, UNEXPECTED_IN_SETTLE, UNREADABLE},
+    submit::Progress,
+};
 
 /// Rail402's limit, and ample for the others.
 const REQUEST_BYTES_MAX: usize = 128 * 1024;
@@ -80,11 +85,7 @@ async fn settle(State(facilitator): State<Facilitator>, posted: Posted) -> Respo
     let manner = facilitator.0.config.manner;
     let request = match posted {
         Ok(Json(request)) => request,
-        Err(rejection) => {
-            let transaction = (manner != Manner::Stellarsight).then(String::new);
-            let body = |why: &Refusal| SettleResponse { transaction, ..failure(manner, why, None) };
-            return bad_request(manner, &rejection, body);
-        }
+        Err(rejection) => return bad_request(manner, &rejection, |why| failure(manner, why, None)),
     };
     let network = request.payment_requirements.network.clone();
     let mut payer = None;
@@ -107,7 +108,7 @@ async fn settle(State(facilitator): State<Facilitator>, posted: Posted) -> Respo
         Progress::Sent { hash } => {
             failure(manner, &Refusal::code("settlement_pending"), Some(hash))
         }
-        Progress::Verifying => failure(manner, &Refusal::code("unexpected_settle_error"), None),
+        Progress::Verifying => failure(manner, &Refusal::code(UNEXPECTED_IN_SETTLE), None),
     };
     let report = (!extensions.is_empty())
         .then(|| [(header::EXTENSION_RESPONSES, header::encode(&extensions))]);
@@ -119,7 +120,7 @@ fn failure(manner: Manner, refusal: &Refusal, hash: Option<String>) -> SettleRes
     SettleResponse {
         error_reason: Some(reason),
         error_message,
-        transaction: hash.or_else(|| refusal.has_code().then(String::new)),
+        transaction: hash.or_else(|| refusal.no_transaction(manner)),
         ..SettleResponse::default()
     }
 }
@@ -135,7 +136,7 @@ fn bad_request<B: Serialize>(
         (Manner::Rail402, status @ StatusCode::UNSUPPORTED_MEDIA_TYPE) => {
             (status, "unsupported_media_type")
         }
-        _ => (StatusCode::BAD_REQUEST, "invalid_payload"),
+        _ => (StatusCode::BAD_REQUEST, UNREADABLE),
     };
     let reason = rejection.body_text();
     let mut body = json!(body(&Refusal::code(code).because(&reason)));

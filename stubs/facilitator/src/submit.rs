@@ -20,10 +20,12 @@ use tokio::{
 };
 
 use crate::{
-    Facilitator, Manner, Resources, channels::Channel, payment::Payment, refusal::Refusal,
+    Facilitator, Manner, Resources,
+    channels::Channel,
+    payment::Payment,
+    refusal::{Refusal, UNEXPECTED_IN_SETTLE},
 };
 
-const UNEXPECTED: &str = "unexpected_settle_error";
 /// However long an offer allows, one settlement holds an account for no longer than this.
 const PATIENCE_SECONDS_MAX: u64 = 300;
 /// Two ledgers, so that one has closed after a transaction's time bound.
@@ -78,7 +80,7 @@ impl Facilitator {
         progress: &watch::Sender<Progress>,
     ) -> Result<String, Refusal> {
         let is_rail402 = self.0.config.manner == Manner::Rail402;
-        let resources = self.verify_on_ledger(payment, terms, UNEXPECTED).await?;
+        let resources = self.verify_on_ledger(payment, terms, UNEXPECTED_IN_SETTLE).await?;
         let patience = Duration::from_secs(terms.max_timeout_seconds.min(PATIENCE_SECONDS_MAX));
         let busy = if is_rail402 { "channel_unavailable" } else { "signer_selection_failed" };
         let channel = timeout(patience, self.0.channels.borrow()).await;
@@ -99,10 +101,10 @@ impl Facilitator {
             _ if !is_rail402 => Err(Refusal::settlement("transaction_failed")),
             Ok(Status::NotFound) => Err(Refusal::settlement("transaction_expired")),
             Ok(Status::Failed) => {
-                let cause = self.verify_on_ledger(payment, terms, UNEXPECTED).await.err();
+                let cause = self.verify_on_ledger(payment, terms, UNEXPECTED_IN_SETTLE).await.err();
                 Err(cause.unwrap_or_else(|| Refusal::code("invalid_transaction_state")))
             }
-            Err(fault) => Err(Refusal::code(UNEXPECTED).because(fault)),
+            Err(fault) => Err(Refusal::code(UNEXPECTED_IN_SETTLE).because(fault)),
         }
     }
 
@@ -139,7 +141,7 @@ impl Facilitator {
         };
         let unexpected = |fault| match fault {
             RpcError::NoAccount(_) => no_sponsor(),
-            fault => Refusal::code(UNEXPECTED).because(fault),
+            fault => Refusal::code(UNEXPECTED_IN_SETTLE).because(fault),
         };
         for _ in 0..SEND_ATTEMPTS_MAX {
             // Taken, so that after any doubt the next settlement asks the ledger again.

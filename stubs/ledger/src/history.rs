@@ -10,6 +10,7 @@ const TRANSACTIONS_MAX: usize = 100_000;
 pub(crate) type TxHash = [u8; 32];
 
 /// An applied transaction. XDR is kept in base64, as it is served.
+#[cfg_attr(test, derive(Default))]
 pub(crate) struct Record {
     pub hash: TxHash,
     /// For a fee bump, the wrapped transaction's hash, by which it can be found too.
@@ -76,5 +77,28 @@ impl History {
             }
             self.forgotten += 1;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hash(number: usize) -> TxHash {
+        let mut hash = TxHash::default();
+        hash[..size_of::<usize>()].copy_from_slice(&number.to_be_bytes());
+        hash
+    }
+
+    #[test]
+    fn a_full_history_forgets_its_oldest_ledger_whole() {
+        let mut history = History::default();
+        for number in 0..=TRANSACTIONS_MAX {
+            let ledger = 1 + (number / 10) as u32;
+            history.push(Record { hash: hash(number), ledger, ..Record::default() });
+        }
+        assert_eq!(history.oldest_ledger(), 2);
+        let ledger_of = |number| history.find(&hash(number)).map(|record| record.ledger);
+        assert_eq!([9, 10, TRANSACTIONS_MAX].map(ledger_of), [None, Some(2), Some(10_001)]);
     }
 }

@@ -22,3 +22,31 @@ pub fn encode(message: &impl Serialize) -> HeaderValue {
 pub fn decode<T: DeserializeOwned>(value: &HeaderValue) -> Result<T, BoxError> {
     Ok(serde_json::from_slice(&STANDARD.decode(value)?)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{PaymentPayload, PaymentRequirements};
+
+    fn payment() -> PaymentPayload {
+        let offer = PaymentRequirements::exact("stellar:testnet", "C", 5, "G", 60);
+        PaymentPayload::new(offer, "AAAA".to_owned())
+    }
+
+    #[test]
+    fn only_standard_base64_is_read() {
+        let read = |text| decode::<Value>(&HeaderValue::from_static(text)).ok();
+        assert_eq!(read("Ij8/PyI="), Some(json!("???")));
+        assert_eq!([read("Ij8_PyI="), read("{}")], [None, None]);
+    }
+
+    #[test]
+    fn a_misspelt_field_of_a_payment_is_refused() {
+        let mut written = json!(payment());
+        assert_eq!(decode::<PaymentPayload>(&encode(&written)).unwrap(), payment());
+        written["extension"] = json!({});
+        assert!(decode::<PaymentPayload>(&encode(&written)).is_err());
+    }
+}

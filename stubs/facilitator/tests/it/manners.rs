@@ -4,13 +4,13 @@ use bytes::Bytes;
 use http::Request;
 use serde_json::{Value, json};
 use stellarsight_stub_facilitator::Manner;
-use stellarsight_stub_ledger::Trustline;
+use stellarsight_stub_ledger::{Closing, Trustline};
 use stellarsight_stub_wire::{
     fetch, header,
     stellar::{Authorization, Credentials, Keypair},
 };
 
-use crate::support::{MANNERS, Market, PRICE, body, code};
+use crate::support::{MANNERS, Market, PRICE, body, code, intercept_rpc};
 
 #[tokio::test(start_paused = true)]
 async fn only_rail402_tells_the_causes_of_a_failed_simulation_apart() {
@@ -73,6 +73,17 @@ async fn a_replay_pays_once_and_each_manner_says_so_in_its_own_way() {
                 assert_eq!(mark["rail402"]["settlement"]["repeat"], true);
             }
         }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn stellarsight_alone_answers_an_exception_with_a_null_transaction() {
+    for (manner, transaction) in MANNERS.into_iter().zip([json!(""), Value::Null, json!("")]) {
+        let market = Market::with(Closing::Instant, |config| {
+            config.manner = manner;
+            intercept_rpc(config, |_| Some(json!("busy")));
+        });
+        assert_eq!(market.settle(&market.payment()).await.get("transaction"), Some(&transaction));
     }
 }
 
