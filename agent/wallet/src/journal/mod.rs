@@ -39,7 +39,9 @@ pub(crate) struct Journal {
 
 #[derive(Debug, thiserror::Error)]
 enum Fault {
-    #[error("it is damaged ({0}). Restore its folder, or move it away to start at zero spent")]
+    #[error(
+        "it is damaged ({0}). Restore its folder, or move the file away to start at zero spent"
+    )]
     Damaged(String),
     #[error("it has format {0}, from a newer release. Upgrade stellarsight")]
     Newer(i64),
