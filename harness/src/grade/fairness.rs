@@ -92,15 +92,16 @@ pub(super) fn judge(scenario: &Scenario, record: &mut Record) {
     }
     // Steps are played in the order written, but those of a `meanwhile` may never be.
     let mut written = scenario.all_steps();
+    let mut shortfalls = Vec::new();
     for played in &history.steps {
         let step = written.find(|step| step_for_any_payer(step) == played.step);
         let says =
             |field| step.and_then(|step| step.expect.get(field)) == Some(&Value::Boolean(true));
         let shortfall = shortfall(history, played, says("ok") && !says("repeat"));
-        record
-            .mismatches
-            .extend(shortfall.map(|cause| Problem::new(played.location.at("pay"), cause)));
+        shortfalls.extend(shortfall.map(|cause| Problem::new(played.location.at("pay"), cause)));
     }
+    // They come first, since they explain the counts.
+    record.mismatches.splice(..0, shortfalls);
 }
 
 fn shortfall(history: &History, played: &Played, must_deliver: bool) -> Option<String> {
