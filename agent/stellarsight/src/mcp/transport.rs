@@ -1,7 +1,7 @@
 //! The line transport, watched so that the journal learns which answers reached the host.
 //!
-//! A paid answer counts as handed over once its bytes are flushed, and only if the host has
-//! neither cancelled the request nor gone away. Until then, a repeat gets the stored answer.
+//! A paid answer counts as handed over once its bytes are flushed, unless the host had
+//! gone by then or cancels the request. Until then, a repeat gets the stored answer.
 
 use std::collections::HashMap;
 use std::io;
@@ -90,10 +90,11 @@ impl OpenCalls {
             return write.await;
         };
         let _turn = self.handing_over.lock().await;
+        // Asked before the write: a host may read its answer and leave before our flush returns.
+        let is_listening = !self.host_gone.is_cancelled();
         let written = write.await;
-        let still_wanted =
-            self.calls.lock().remove(&id).is_some() && !self.host_gone.is_cancelled();
-        if written.is_ok() && still_wanted {
+        let is_cancelled = self.calls.lock().remove(&id).is_none();
+        if written.is_ok() && is_listening && !is_cancelled {
             handover.confirm();
         }
         written

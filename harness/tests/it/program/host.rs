@@ -16,6 +16,14 @@ pub(super) struct Host {
     next_id: u64,
 }
 
+pub(super) fn meta_of_2026(capabilities: Value) -> Value {
+    json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
+        "io.modelcontextprotocol/clientCapabilities": capabilities,
+    })
+}
+
 impl Host {
     fn start(rig: &Rig, meta: Value) -> Self {
         let mut command = rig.command(&["mcp"]);
@@ -37,12 +45,7 @@ impl Host {
     }
 
     pub(super) fn of_2026(rig: &Rig, capabilities: Value) -> Self {
-        let meta = json!({
-            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-            "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
-            "io.modelcontextprotocol/clientCapabilities": capabilities,
-        });
-        Self::start(rig, meta)
+        Self::start(rig, meta_of_2026(capabilities))
     }
 
     pub(super) fn write(&mut self, mut message: Value) {

@@ -6,6 +6,7 @@
 mod approval;
 mod commands;
 mod endings;
+mod flush;
 mod host;
 mod pressure;
 mod rig;
