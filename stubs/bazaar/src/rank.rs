@@ -1,9 +1,11 @@
 //! Puts the listings that match a query in order, and says why.
 
+use std::cmp::Ordering;
+
 use serde_json::{Value, json};
 
 use crate::{
-    catalogue::{Catalogue, Entry, State, Summary},
+    catalogue::{Catalogue, Entry, Source, State, Summary},
     filter::Sieve,
     index::{B, Field, K1},
     listing::Listing,
@@ -45,6 +47,20 @@ fn completeness(listing: &Listing) -> [(&'static str, bool); 5] {
     ]
 }
 
+struct Hit {
+    score: f64,
+    source: Source,
+    row: usize,
+}
+
+impl Hit {
+    /// Best first. Ties go to trust, then to age.
+    fn order(&self, other: &Self) -> Ordering {
+        let by_trust = other.source.cmp(&self.source);
+        other.score.total_cmp(&self.score).then(by_trust).then(self.row.cmp(&other.row))
+    }
+}
+
 /// One search, at one instant, so that its pages agree with each other.
 pub(crate) struct Ranking<'a> {
     pub(crate) catalogue: &'a Catalogue,
@@ -58,40 +74,39 @@ pub(crate) struct Ranking<'a> {
 }
 
 impl Ranking<'_> {
-    /// The best `count` rows in order, and how many match. Ties go to trust, then to age.
+    /// The best `count` rows in order, and how many match.
     pub(crate) fn best(&self, sieve: &Sieve, count: usize) -> (Vec<usize>, usize) {
         let summaries = &self.catalogue.summaries;
         let bm25 = self.terms.map(|terms| self.catalogue.index.scores(terms));
-        let mut hits = Vec::new();
+        let (mut hits, mut total, mut score_to_beat) = (Vec::new(), 0, 0.0);
         for (row, summary) in summaries.iter().enumerate() {
             let bm25 = bm25.as_ref().map(|scores| scores[row]);
             let is_named = self.named.contains(&row);
-            if (bm25 != Some(0.0) || is_named)
-                && summary.state == State::Published
-                && sieve.passes(&summary.facets)
+            if (bm25 == Some(0.0) && !is_named)
+                || summary.state != State::Published
+                || !sieve.passes(&summary.facets)
             {
-                let score: f64 = self.parts(bm25.unwrap_or(0.0), summary).iter().sum();
-                hits.push((
-                    if is_named { f64::INFINITY } else { score },
-                    summary.source,
-                    row as u32,
-                ));
+                continue;
+            }
+            total += 1;
+            let score = |recency| self.parts(bm25.unwrap_or(0.0), summary, recency).iter().sum();
+            // Most rows lose even at their freshest, which spares working out their age.
+            let ceiling = if is_named { f64::INFINITY } else { score(1.0) };
+            if ceiling >= score_to_beat {
+                let score = if is_named { ceiling } else { score(self.recency(summary)) };
+                hits.push(Hit { score, source: summary.source, row });
+                if hits.len() / 2 > count {
+                    score_to_beat = hits.select_nth_unstable_by(count, Hit::order).1.score;
+                    hits.truncate(count);
+                }
             }
         }
-        let total = hits.len();
-        let order = |a: &(f64, _, u32), b: &(f64, _, u32)| {
-            b.0.total_cmp(&a.0).then_with(|| Ord::cmp(&b.1, &a.1)).then(a.2.cmp(&b.2))
-        };
-        if count < total {
-            hits.select_nth_unstable_by(count, order);
-            hits.truncate(count);
-        }
-        hits.sort_unstable_by(order);
-        (hits.into_iter().map(|(_, _, row)| row as usize).collect(), total)
+        hits.sort_unstable_by(Hit::order);
+        (hits.iter().take(count).map(|hit| hit.row).collect(), total)
     }
 
     /// Relevance, completeness, popularity and recency, weighted. The score is their sum.
-    fn parts(&self, bm25: f64, summary: &Summary) -> [f64; 4] {
+    fn parts(&self, bm25: f64, summary: &Summary, recency: f64) -> [f64; 4] {
         let relevance = bm25 / (bm25 + BM25_HALF_RELEVANCE);
         if !self.with_merit {
             return [relevance, 0.0, 0.0, 0.0];
@@ -100,7 +115,7 @@ impl Ranking<'_> {
             relevance,
             COMPLETENESS_WEIGHT * summary.merit.completeness,
             POPULARITY_WEIGHT * summary.merit.popularity,
-            RECENCY_WEIGHT * self.recency(summary),
+            RECENCY_WEIGHT * recency,
         ]
     }
 
@@ -118,7 +133,7 @@ impl Ranking<'_> {
         let query = self.terms.unwrap_or_default();
         let matches = self.catalogue.index.explain(row, query);
         let bm25 = matches.iter().fold(0.0, |sum, term| sum + term.contribution);
-        let parts = self.parts(bm25, summary);
+        let parts = self.parts(bm25, summary, self.recency(summary));
         let terms = matches.iter().take(EXPLAINED_TERMS_MAX).map(|term| {
             json!({
                 "term": term.term, "tf": term.frequency, "df": term.listings,

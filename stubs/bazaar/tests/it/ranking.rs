@@ -80,6 +80,20 @@ async fn cursors_walk_every_match_once_while_time_passes() {
 }
 
 #[tokio::test]
+async fn a_short_page_is_the_start_of_a_long_one() {
+    let market = Market::new(Dialect::Blended);
+    for listing in filler(90, &offer(1000)) {
+        market.bazaar.publish(listing);
+        market.wait(40_000);
+    }
+    let all = market.paths("search?query=tide+map+data&limit=100").await;
+    for limit in [1, 2, 7] {
+        let target = format!("search?query=tide+map+data&limit={limit}");
+        assert_eq!(market.paths(&target).await, all[..limit]);
+    }
+}
+
+#[tokio::test]
 async fn an_id_finds_its_listing_among_fifteen_thousand() {
     let market = Market::new(Dialect::Blended);
     market.bazaar.load(filler(15_000, &offer(1000)));
