@@ -29,7 +29,9 @@ const CPU_SEARCHES: u32 = 20_000;
 
 const FLOODER: Ipv4Addr = Ipv4Addr::new(203, 0, 113, 7);
 const FLOOD_PER_SECOND: u32 = 5_000;
-const FLOOD_CONNECTIONS: u32 = 8;
+const FLOOD_CONNECTIONS: usize = 32;
+/// A machine too busy to send this share of the flood proves nothing.
+const FLOOD_SHARE_MIN: f64 = 0.95;
 const VICTIM_PER_SECOND: u32 = 500;
 /// Calm and flooded seconds alternate, so that the machine's own noise falls on both alike.
 const ROUNDS: u32 = 10;
@@ -113,26 +115,29 @@ fn flood(endpoint: &Endpoint) -> Result<bool> {
     (0..WARM_UP_SEARCHES).try_for_each(|_| served_search(&mut victim, "", body))?;
     (0..60).try_for_each(|_| flooders[0].post(FLOODER, "", PING).map(drop))?;
 
-    let (mut calm, mut flooded, mut flood_time) = (Vec::new(), Vec::new(), Duration::ZERO);
+    // One thread sends on each connection in turn, and reads an answer only when that
+    // connection's turn comes again. So the flood keeps its pace without crowding the cores.
+    flooders.iter_mut().try_for_each(|flooder| flooder.send(FLOODER, "", body))?;
+    let mut floods_second = || {
+        let (began, mut turn) = (Instant::now(), 0);
+        one_second(FLOOD_PER_SECOND, || {
+            turn = (turn + 1) % FLOOD_CONNECTIONS;
+            ensure!(flooders[turn].answer()?.0 == 429, "the flood was served");
+            flooders[turn].send(FLOODER, "", body)
+        })
+        .map(|_| began.elapsed())
+    };
     let mut victims_second =
         || one_second(VICTIM_PER_SECOND, || served_search(&mut victim, "", body));
+
+    let (mut calm, mut flooded, mut flood_time) = (Vec::new(), Vec::new(), Duration::ZERO);
     for _ in 0..ROUNDS {
         calm.extend(victims_second()?);
-        let began = Instant::now();
-        flooded.extend(thread::scope(|scope| {
-            let floods = flooders.iter_mut().map(|flooder| {
-                scope.spawn(move || {
-                    one_second(FLOOD_PER_SECOND / FLOOD_CONNECTIONS, || {
-                        ensure!(flooder.post(FLOODER, "", body)?.0 == 429, "the flood was served");
-                        Ok(())
-                    })
-                })
-            });
-            let floods: Vec<_> = floods.collect();
-            let latencies = victims_second();
-            floods.into_iter().try_for_each(join).and(latencies)
-        })?);
-        flood_time += began.elapsed();
+        flood_time += thread::scope(|scope| {
+            let flood = scope.spawn(&mut floods_second);
+            flooded.extend(victims_second()?);
+            join(flood)
+        })?;
     }
 
     let rate = f64::from(FLOOD_PER_SECOND * ROUNDS) / flood_time.as_secs_f64();
@@ -147,7 +152,13 @@ fn flood(endpoint: &Endpoint) -> Result<bool> {
     });
     let ratio = flooded.div_duration_f64(calm);
     println!("  p99 ratio: {ratio:.2} (target: {P99_RATIO_MAX} at most)");
-    Ok(ratio <= P99_RATIO_MAX)
+    let kept_pace = rate >= f64::from(FLOOD_PER_SECOND) * FLOOD_SHARE_MIN;
+    if !kept_pace {
+        println!(
+            "  the flood fell short of {FLOOD_PER_SECOND} a second: repeat on a quiet machine"
+        );
+    }
+    Ok(kept_pace && ratio <= P99_RATIO_MAX)
 }
 
 /// Sends `count` requests evenly over a second, and returns how long each took.
@@ -197,6 +208,6 @@ fn memory(endpoint: &Endpoint) -> Result<bool> {
     Ok(growth <= MEMORY_GROWTH_MAX)
 }
 
-fn join<T>(thread: thread::ScopedJoinHandle<Result<T>>) -> Result<()> {
-    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(drop)
+fn join<T>(thread: thread::ScopedJoinHandle<Result<T>>) -> Result<T> {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

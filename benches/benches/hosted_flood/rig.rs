@@ -127,13 +127,21 @@ impl Connection {
         headers: &str,
         body: &str,
     ) -> Result<(u16, String)> {
+        self.send(client, headers, body)?;
+        self.answer()
+    }
+
+    pub(crate) fn send(&mut self, client: Ipv4Addr, headers: &str, body: &str) -> Result<()> {
         let request = format!(
             "POST /mcp/testnet HTTP/1.1\r\nhost: mcp.example\r\nx-forwarded-for: {client}\r\n{headers}\
              content-type: application/json\r\naccept: application/json, text/event-stream\r\n\
              mcp-protocol-version: 2025-11-25\r\ncontent-length: {}\r\n\r\n{body}",
             body.len()
         );
-        self.0.get_mut().write_all(request.as_bytes())?;
+        Ok(self.0.get_mut().write_all(request.as_bytes())?)
+    }
+
+    pub(crate) fn answer(&mut self) -> Result<(u16, String)> {
         let (status_line, body) = self.read()?;
         Ok((status_line.split(' ').nth(1).context("no status")?.parse()?, body))
     }
