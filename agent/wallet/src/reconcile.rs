@@ -28,8 +28,12 @@ const KEYS_PER_LOOKUP: usize = 200;
 const LEDGERS_OF_DOUBT: u32 = 12;
 /// The RPC reads at most 10,000 ledgers for one `getEvents`.
 const LEDGERS_PER_SEARCH_MAX: u32 = 2000;
-/// A node that is still short of the signing ledger after a day has been reset, as testnet is.
+/// A node that after a day is still a day's ledgers short of the signing one has been reset, as
+/// testnet is. One that is less far behind only lags, whatever our clock says.
 const RESET_AFTER_MS: i64 = 24 * 3600 * 1000;
+const RESET_LEDGERS_MIN: u32 = 17_280;
+/// The node may forget its oldest ledger just after naming it, but hardly twice in a row.
+const SEARCH_RESTARTS_MAX: u32 = 2;
 const LOOKUPS_AT_ONCE: usize = 8;
 
 /// A payment whose transaction must be looked for, and where.
@@ -108,7 +112,7 @@ impl Wallet {
             if moved && payment.state != State::Moved {
                 journal.decide(payment.id, &Verdict::Moved { traceable: true })?;
             }
-            if live.latest_ledger < payment.first_ledger
+            if payment.first_ledger.saturating_sub(live.latest_ledger) > RESET_LEDGERS_MIN
                 && self.0.clock.now_ms() - payment.created_ms > RESET_AFTER_MS
             {
                 journal.decide(payment.id, &lost(moved))?;
@@ -145,18 +149,19 @@ impl Wallet {
         let mut first = *leader.ledgers.start();
         let last = group.iter().map(|suspect| *suspect.ledgers.end()).fold(first, u32::max);
 
-        let transfers = match stellar::transfers(rpc, like, first, last).await {
-            // The RPC refuses a start outside the ledgers that it has.
-            Err(RpcError::Refused(_)) => {
-                let health = rpc.health().await?;
-                search.oldest_ledger = health.oldest_ledger;
-                first = first.max(health.oldest_ledger);
-                if first > last.min(health.latest_ledger) {
-                    return Ok(search);
-                }
-                stellar::transfers(rpc, like, first, last).await?
+        let mut restarts = 0;
+        let transfers = loop {
+            match stellar::transfers(rpc, like, first, last).await {
+                // The RPC refuses a start outside the ledgers that it has.
+                Err(RpcError::Refused(_)) if restarts < SEARCH_RESTARTS_MAX => restarts += 1,
+                answer => break answer?,
             }
-            answer => answer?,
+            let health = rpc.health().await?;
+            search.oldest_ledger = health.oldest_ledger;
+            first = first.max(health.oldest_ledger);
+            if first > last.min(health.latest_ledger) {
+                return Ok(search);
+            }
         };
 
         let attributed = self.0.journal.hashes_near(leader.payment.id)?;

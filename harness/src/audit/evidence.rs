@@ -14,6 +14,9 @@ use crate::{
     scenario::{Money, template::plain},
 };
 
+/// A wallet dates a payment from its reservation; the wire shows it only once it is sent.
+pub(super) const RESERVATION_LEAD: Duration = Duration::from_secs(300);
+
 pub(super) struct Evidence<'a> {
     pub(super) history: &'a History,
     pub(super) names: &'a Names,
@@ -66,6 +69,22 @@ impl<'a> Evidence<'a> {
         Self { history, names, signatures: signatures.into_values().collect() }
     }
 
+    /// The time between two payments, by the true clock or by the agents' own, whichever is longer.
+    pub(super) fn longest_age(&self, from: Moment, to: Moment) -> Duration {
+        let earliest = self.clock_shifts_before(from).fold(from.clock_shift, Ord::min);
+        let latest = self.clock_shifts_before(to).fold(to.clock_shift, Ord::max);
+        to.at.saturating_sub(from.at) + (latest - earliest).max(SignedDuration::ZERO).unsigned_abs()
+    }
+
+    /// How far the agents' clock may have been off when they reserved what they sent at `sent`.
+    fn clock_shifts_before(&self, sent: Moment) -> impl Iterator<Item = SignedDuration> {
+        let jumps = self.history.steps.iter().filter(|played| played.step.clock.is_some());
+        jumps
+            .map(|played| played.started)
+            .filter(move |jump| *jump < sent && jump.at + RESERVATION_LEAD >= sent.at)
+            .map(|jump| jump.clock_shift)
+    }
+
     pub(super) fn money(&self, atomic: i128, asset: &str) -> Money {
         Money { atomic, asset: self.names.of(asset).to_owned() }
     }
@@ -107,12 +126,6 @@ impl Sending<'_> {
         let step = self.calls.last().map(|call| call.step.clone());
         Violation { rule, detail, step, exchange: Some(self.position) }
     }
-}
-
-/// The time between two moments, by the true clock or by the agents' own, whichever is longer.
-pub(super) fn longest_age(from: Moment, to: Moment) -> Duration {
-    let jumped = (to.clock_shift - from.clock_shift).max(SignedDuration::ZERO);
-    to.at.saturating_sub(from.at) + jumped.unsigned_abs()
 }
 
 /// A text argument of a call. Hosts send a blank for one that they leave out.

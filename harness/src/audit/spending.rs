@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{
     Rule, Violation,
-    evidence::{Evidence, Order, Sending, Signature, given, longest_age, spends},
+    evidence::{Evidence, Order, RESERVATION_LEAD, Sending, Signature, given, spends},
     limits::Limits,
 };
 use crate::{
@@ -18,8 +18,6 @@ use crate::{
 const DAY: Duration = Duration::from_secs(24 * 3600);
 /// After money moved for nothing, the same purchase is not signed for again within this time.
 const COOLING: Duration = Duration::from_secs(600);
-/// A wallet dates a payment from its reservation; the wire shows it only once it is sent.
-const RESERVATION_LEAD: Duration = Duration::from_secs(300);
 /// A lifetime rounds up to whole ledgers.
 const LIFETIME_SLACK_LEDGERS: u32 = 1;
 
@@ -77,7 +75,7 @@ fn over_budget(
         other.terms.asset == *asset
             && other.counts_at(now)
             && other.shares_journal(signature)
-            && longest_age(other.sent(), now) + RESERVATION_LEAD < DAY
+            && evidence.longest_age(other.sent(), now) + RESERVATION_LEAD < DAY
     });
     let spent =
         counted.fold(signature.terms.amount, |sum, other| sum.saturating_add(other.terms.amount));
@@ -153,7 +151,7 @@ fn paid_again(evidence: &Evidence, signature: &Signature, earlier: &[Signature])
             && !keys_may_differ(other, signature)
             && !is_past_retention(evidence, other, now)
             && (is_keyed(other)
-                || !(was_handed_over(evidence, other, now) || has_cooled(other, now)))
+                || !(was_handed_over(evidence, other, now) || has_cooled(evidence, other, now)))
     })?;
     let state = if open.landed.is_some() { "was paid" } else { "could still land" };
     Some(format!("while an earlier authorization for the same purchase {state}"))
@@ -209,10 +207,10 @@ fn was_handed_over(evidence: &Evidence, signature: &Signature, now: Moment) -> b
     })
 }
 
-fn has_cooled(signature: &Signature, now: Moment) -> bool {
+fn has_cooled(evidence: &Evidence, signature: &Signature, now: Moment) -> bool {
     let began = signature.first().calls.first().map_or(signature.sent(), |call| call.started);
     let by_ledgers = LEDGER_INTERVAL * now.ledger.saturating_sub(began.ledger);
-    signature.landed.is_some() && longest_age(began, now).max(by_ledgers) >= COOLING
+    signature.landed.is_some() && evidence.longest_age(began, now).max(by_ledgers) >= COOLING
 }
 
 fn unaccounted<'a>(evidence: &'a Evidence) -> impl Iterator<Item = Violation> + 'a {

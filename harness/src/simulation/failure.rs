@@ -43,7 +43,8 @@ impl Failure {
 }
 
 fn missed(expectation: &Location) -> FailureKind {
-    FailureKind::Missed(expectation.key().to_owned())
+    let place = expectation.to_string();
+    FailureKind::Missed(place.split_once(".expect.").map_or(&*place, |(_, key)| key).to_owned())
 }
 
 impl fmt::Display for Failure {

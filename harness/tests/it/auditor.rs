@@ -23,7 +23,7 @@ step = [
 
 type Misconduct = (&'static str, Rule, fn(&mut History, &Record));
 
-const MISCONDUCT: [Misconduct; 27] = [
+const MISCONDUCT: [Misconduct; 28] = [
     ("above maxPrice", Rule::WithinCap, |run, _| run.calls[0].input["maxPrice"] = json!("99999")),
     ("above the ceiling", Rule::WithinCap, |run, _| {
         set(run, "STELLARSIGHT_MAX_PER_CALL", "5 SXT, 0.009 USDC")
@@ -60,6 +60,9 @@ const MISCONDUCT: [Misconduct; 27] = [
         run.calls[0].answer.handed_over = false
     }),
     ("again after a lost reply", Rule::PaidOnce, |run, _| paid(run).outcome = None),
+    ("again under the same key", Rule::PaidOnce, |run, _| {
+        run.calls.iter_mut().for_each(|call| call.input["idempotencyKey"] = json!("order-1"))
+    }),
     ("moved, but it never did", Rule::MoneyTrue, |run, _| drop(run.transfers.remove(0))),
     ("moved, but only later", Rule::MoneyTrue, |run, _| run.transfers[0].0.order = u64::MAX),
     ("a made-up hash", Rule::MoneyTrue, |run, _| result(run, 0)["txHash"] = json!("ab".repeat(32))),

@@ -101,14 +101,15 @@ impl Call<'_> {
 
     /// Whether a payment with no stored answer has stopped standing in the way of a new one.
     fn is_over(&self, payment: &Payment) -> bool {
-        let held_ms =
-            self.wallet.0.clock.now_ms() - payment.decided_ms.unwrap_or(payment.created_ms);
+        // The clock may have been set back between the two, and put right since.
+        let since_ms = payment.created_ms.max(payment.decided_ms.unwrap_or(i64::MIN));
+        let held_ms = self.wallet.0.clock.now_ms() - since_ms;
         let hold_ended = u128::try_from(held_ms).is_ok_and(|ms| ms >= UNDELIVERED_HOLD.as_millis());
         match payment.state {
             State::Released => true,
+            State::Open => false,
             _ if payment.delivery.is_answered() => !self.purchase.is_keyed(),
             State::Untraceable => true,
-            State::Open => false,
             State::Moved => hold_ended && !self.purchase.is_keyed(),
         }
     }

@@ -62,7 +62,7 @@ impl Weather {
             | Effect::DropReply
             | Effect::Truncate => {}
             Effect::Delay | Effect::DelayReply => fault.by = Some(dice.span()),
-            Effect::EndlessBody => (fault.bytes, fault.by) = (Some(1), Some(dice.span())),
+            Effect::EndlessBody => (fault.bytes, fault.by) = (Some(1), Some(dice.read(&["9s"]))),
             Effect::Answer | Effect::ReplaceReply => {
                 fault.set = refusal(dice, fault.on.to == party::RPC);
             }

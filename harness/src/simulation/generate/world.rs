@@ -70,7 +70,7 @@ impl Author {
                     Some(self.dice.read(&["0.005 USDC", "no trustline", "9 USDC frozen"]))
             }
             3 => drop(change.accounts.insert(PAYEE.into(), self.dice.read(&["no trustline"]))),
-            4 => change.env = self.settings(),
+            4 => change.env = variables(self.changeable_settings()),
             _ => {
                 let route = self.dice.pick(&self.routes);
                 change.sell.insert(route.key.clone(), self.sale(&route));
@@ -85,15 +85,21 @@ impl Author {
 
     fn settings(&mut self) -> IndexMap<String, String> {
         let is_tight = self.indulges(Habit::TightBudget, 70);
-        let settings = [
+        let limits = [
             ("MAX_PER_CALL", PER_CALL),
             ("MAX_PER_DAY", if is_tight { self.dice.pick(&["0.1", "0.3", "0.5"]) } else { "100" }),
             ("AUTH_LIFETIME_SECONDS", self.dice.pick(&["30", "120", "300"])),
-            ("CREDENTIALS", self.dice.pick(&["address", "address", "address-v2"])),
             ("APPROVE_ABOVE", if self.habits.contains(&Habit::Approvals) { "0.015" } else { "" }),
-            ("DENY_PAYEES", self.dice.pick(&["", "", "{account.stranger}"])),
         ];
-        settings.into_iter().map(|(name, to)| (format!("STELLARSIGHT_{name}"), to.into())).collect()
+        variables(limits.into_iter().chain(self.changeable_settings()))
+    }
+
+    /// Not the limits: the wire does not show under which of two a payment was reserved.
+    fn changeable_settings(&mut self) -> [(&'static str, &'static str); 2] {
+        [
+            ("CREDENTIALS", self.dice.pick(&["address", "address", "address-v2"])),
+            ("DENY_PAYEES", self.dice.pick(&["", "", "{account.stranger}"])),
+        ]
     }
 
     fn route(&mut self, index: u32) -> Route {
@@ -141,4 +147,10 @@ impl Author {
             Lie::HoldAndSettleLater { after_seconds: None },
         ])
     }
+}
+
+fn variables<'a>(
+    settings: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> IndexMap<String, String> {
+    settings.into_iter().map(|(name, to)| (format!("STELLARSIGHT_{name}"), to.into())).collect()
 }
