@@ -8,6 +8,7 @@ use futures_util::{StreamExt, stream};
 use http::{Request, Response, StatusCode, header::CONTENT_LENGTH, request::Parts};
 use stellarsight_stub_wire::Client;
 use tokio::{sync::oneshot, time::sleep};
+use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
 use super::{
@@ -55,9 +56,11 @@ impl Trip {
             _ if sender.is_closed() => (Outcome::Abandoned, Err(Broken::Dropped)),
             Err(Broken::Dropped) => (Outcome::Dropped, Err(Broken::Dropped)),
             Ok(reply) if cut.is_some() => {
-                (Outcome::Partial(reply.clone()), Ok(response(reply, cut)))
+                (Outcome::Partial(reply.clone()), Ok(response(reply, cut, &self.harm.healed)))
             }
-            Ok(reply) => (Outcome::Reply(reply.clone()), Ok(response(reply, None))),
+            Ok(reply) => {
+                (Outcome::Reply(reply.clone()), Ok(response(reply, None, &self.harm.healed)))
+            }
         };
         let is_replaced =
             self.harm.faults.iter().any(|armed| armed.fault.effect == Effect::ReplaceReply);
@@ -162,7 +165,7 @@ fn blank_reply() -> Message {
 }
 
 /// The reply as its receiver reads it, with the body cut short or drawn out by `cut`.
-fn response(mut reply: Message, cut: Option<&Fault>) -> Response<Body> {
+fn response(mut reply: Message, cut: Option<&Fault>, healed: &CancellationToken) -> Response<Body> {
     let body = match cut {
         None => Body::from(reply.body),
         Some(fault) if fault.effect == Effect::Truncate => {
@@ -186,7 +189,8 @@ fn response(mut reply: Message, cut: Option<&Fault>) -> Response<Body> {
                     io::Result::Ok(chunk)
                 },
             );
-            Body::from_stream(chunks)
+            let broken = stream::iter([Err(io::Error::other(Broken::Dropped))]);
+            Body::from_stream(chunks.take_until(healed.clone().cancelled_owned()).chain(broken))
         }
     };
     if cut.is_some() {

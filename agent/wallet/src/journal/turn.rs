@@ -5,7 +5,7 @@
 use std::{
     fs::{self, File, TryLockError},
     io,
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::Duration,
 };
 
@@ -30,28 +30,29 @@ impl Journal {
     /// Waits until no other call, in any process, is working on this purchase.
     pub(crate) async fn turn(&self, purchase: &Digest) -> Result<Turn, Rejection> {
         let path = self.home.join(TURNS_FOLDER).join(hex::encode(purchase));
-        let mut pause = PAUSE_MIN;
-        loop {
-            match try_turn(&path).map_err(|error| self.unavailable(&error.into()))? {
-                Some(turn) => return Ok(turn),
-                None => tokio::time::sleep(pause).await,
-            }
-            pause = PAUSE_MAX.min(pause * 2);
-        }
+        take_turn(path).await.map_err(|error| self.unavailable(&error.into()))
     }
 }
 
-fn try_turn(path: &Path) -> io::Result<Option<Turn>> {
-    let file = files::private().create(true).open(path)?;
-    match file.try_lock() {
-        Ok(()) => {}
-        Err(TryLockError::WouldBlock) => return Ok(None),
-        Err(TryLockError::Error(error)) => return Err(error),
+async fn take_turn(path: PathBuf) -> io::Result<Turn> {
+    let mut pause = PAUSE_MIN;
+    loop {
+        let file = files::private().create(true).open(&path)?;
+        while let Err(refusal) = file.try_lock() {
+            if let TryLockError::Error(error) = refusal {
+                return Err(error);
+            }
+            tokio::time::sleep(pause).await;
+            pause = PAUSE_MAX.min(pause * 2);
+        }
+        // The last holder may have removed this file between our opening and our locking it.
+        let locked = file.metadata()?;
+        if path.metadata().is_ok_and(|named| same_file(&named, &locked)) {
+            return Ok(Turn { _locked: file, path });
+        }
+        // Lets a timeout end the wait even on a file system that never names a file the same twice.
+        tokio::time::sleep(PAUSE_MIN).await;
     }
-    // The last holder may have removed this file between our opening and our locking it.
-    let locked = file.metadata()?;
-    let is_current = path.metadata().is_ok_and(|named| same_file(&named, &locked));
-    Ok(is_current.then(|| Turn { _locked: file, path: path.to_owned() }))
 }
 
 impl Drop for Turn {
