@@ -18,7 +18,7 @@ use stellarsight_benches::programs::{Programs, in_checkout};
 use stellarsight_wallet::{PayRequest, Wallet};
 use tokio::runtime::Builder;
 
-use crate::peers::Effort;
+use self::peers::Effort;
 
 /// Prints a Markdown table on standard output, and progress on standard error. Needs Linux.
 #[derive(Parser)]

@@ -1,22 +1,24 @@
 //! Requests to one Bazaar.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::header::ACCEPT;
-use http::{Request, Response, StatusCode};
+use http::{Request, Response, StatusCode, header::ACCEPT};
 use parking_lot::Mutex;
 use stellarsight_http::{Http, HttpError, Limits, Reach};
 use stellarsight_x402::{Code, Rejection, text};
-use tokio::sync::watch;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, sleep_until},
+};
 use url::Url;
 
-use crate::listing::{Listing, Page};
-use crate::read::{Complaint, ReadError};
-use crate::record::Record;
-use crate::verdict::Filter;
+use crate::{
+    listing::{Listing, Page},
+    read::{Complaint, ReadError},
+    record::Record,
+    verdict::Filter,
+};
 
 /// For one request, waits for a busy Bazaar included.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(8);

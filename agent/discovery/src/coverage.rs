@@ -3,8 +3,7 @@
 use serde::Serialize;
 use stellarsight_x402::Rejection;
 
-use crate::bazaar::Bazaar;
-use crate::summary::UNTRUSTED;
+use crate::{bazaar::Bazaar, summary::UNTRUSTED};
 
 /// What asking one Bazaar came to, apart from the listings.
 #[derive(Debug, Default)]

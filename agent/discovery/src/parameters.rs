@@ -6,13 +6,14 @@
 use http::Method;
 use percent_encoding::percent_decode_str;
 use serde::{Serialize, Serializer};
-use serde_json::value::RawValue;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, value::RawValue};
 use stellarsight_x402::text;
 
-use crate::listing::placeholder;
-use crate::record::Record;
-use crate::schema::{Schema, TYPES, type_of};
+use crate::{
+    listing::placeholder,
+    record::Record,
+    schema::{Schema, TYPES, type_of},
+};
 
 /// For each place. No result shows more entries of one object either.
 const PARAMETERS_MAX: usize = 100;

@@ -4,9 +4,11 @@ use serde::Serialize;
 use serde_json::Value;
 use stellarsight_x402::text;
 
-use crate::parameters::open;
-use crate::record::Record;
-use crate::verdict::{Filter, Rules, Terms};
+use crate::{
+    parameters::open,
+    record::Record,
+    verdict::{Filter, Rules, Terms},
+};
 
 /// Goes with every result that holds sellers' words, for hosts that show the model nothing else.
 pub const UNTRUSTED: &str =

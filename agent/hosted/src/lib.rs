@@ -34,11 +34,13 @@ mod server;
 mod settings;
 mod tools;
 
-pub use code::Code;
-pub use endpoint::Endpoint;
-pub use server::serve;
-pub use settings::{Settings, StartError};
-pub use tools::Tool;
+pub use self::{
+    code::Code,
+    endpoint::Endpoint,
+    server::serve,
+    settings::{Settings, StartError},
+    tools::Tool,
+};
 
 /// Every `reason` of `rail402_mcp_refusals_total`.
 pub fn refusal_reasons() -> Vec<&'static str> {

@@ -1,7 +1,6 @@
 //! The one way into the tools, for MCP, the command line and other programs alike.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 use stellarsight_discovery::Discovery;

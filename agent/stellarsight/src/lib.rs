@@ -21,6 +21,9 @@ pub mod mcp;
 mod stage;
 mod tools;
 
-pub use agent::{Agent, AgentBuilder, Caller, FINISH_BOUND, Reply};
 pub use stellarsight_wallet::{Env, Rejection};
-pub use tools::Tool;
+
+pub use self::{
+    agent::{Agent, AgentBuilder, Caller, FINISH_BOUND, Reply},
+    tools::Tool,
+};

@@ -4,8 +4,7 @@ use std::process::ExitCode;
 
 use stellarsight::{Env, cli};
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
+use tracing_subscriber::{filter::Targets, prelude::*};
 
 fn main() -> std::io::Result<ExitCode> {
     log_to_stderr();

@@ -18,7 +18,9 @@ impl Runner<'_> {
             ["tx", which] => recorder.read(|history| {
                 nth(&history.transfers, which).map(|(_, transfer)| transfer.hash.clone().into())
             }),
-            ["signed", which, "header"] => self.payment_header(which).and_then(|header| Some(header.to_str().ok()?.into())),
+            ["signed", which, "header"] => {
+                self.payment_header(which).and_then(|header| Some(header.to_str().ok()?.into()))
+            }
             ["signed", which, ref path @ ..] => {
                 let terms = recorder.read(|history| {
                     nth(&history.signatures(), which).map(|(_, terms)| terms.view())
@@ -37,7 +39,10 @@ impl Runner<'_> {
 
     /// The nth payment that an agent sent, as the value of `PAYMENT-SIGNATURE`.
     pub(super) fn payment_header(&self, which: &str) -> Option<HeaderValue> {
-        let payment = self.world.recorder().read(|history| nth(&history.signatures(), which)?.0.request.payment());
+        let payment = self
+            .world
+            .recorder()
+            .read(|history| nth(&history.signatures(), which)?.0.request.payment());
         payment.map(|payment| encode(&payment))
     }
 }

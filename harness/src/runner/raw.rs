@@ -28,7 +28,8 @@ impl Runner<'_> {
         let mut message = Message::default();
         if let Some(nth) = request.replay {
             let header = self.payment_header(&nth.to_string());
-            let header = header.ok_or_else(|| format!("the agent has sent no payment number {nth}"))?;
+            let header =
+                header.ok_or_else(|| format!("the agent has sent no payment number {nth}"))?;
             message.headers.insert(PAYMENT_SIGNATURE, header);
         }
         let patch =

@@ -7,7 +7,7 @@ mod format;
 mod grading;
 mod hosted;
 mod network;
+mod program;
 mod run_command;
 mod runner;
 mod simulation;
-mod program;

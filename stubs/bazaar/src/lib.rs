@@ -24,12 +24,12 @@ use std::{sync::Arc, time::UNIX_EPOCH};
 use parking_lot::Mutex;
 use stellarsight_stub_wire::{BazaarStatus, Cataloguer, Clock, Settled};
 
-use crate::{
+use self::{
     access::Budgets,
     catalogue::{Admission, Catalogue, Source},
     filter::base_account,
 };
-pub use crate::{
+pub use self::{
     access::{AccessKey, Limits},
     catalogue::State,
     dialect::Dialect,
@@ -117,9 +117,7 @@ impl Bazaar {
 
     /// The Rail402 id of the first listing of a URL, of `url#METHOD` or of `url#toolName`.
     pub fn id_of(&self, id: &str) -> Option<String> {
-        let catalogue = &self.inner.lock().catalogue;
-        let row = *catalogue.rows_named(id).first()?;
-        Some(catalogue.uuid(row))
+        self.inner.lock().catalogue.uuid_named(id)
     }
 
     /// Moves the listing with this Rail402 id to another state. False if there is none.

@@ -17,12 +17,12 @@ mod verify;
 
 use std::sync::Arc;
 
-use channels::Channels;
-pub use config::{FacilitatorConfig, Manner, Resources};
-use memory::Memory;
 use parking_lot::Mutex;
 use stellar_xdr::ScAddress;
 use stellarsight_stub_wire::stellar::rpc::Rpc;
+
+pub use self::config::{FacilitatorConfig, Manner, Resources};
+use self::{channels::Channels, memory::Memory};
 
 /// A running facilitator. Clones share it.
 #[derive(Clone)]

@@ -34,17 +34,20 @@ mod simulate;
 
 use std::sync::Arc;
 
-pub use audit::Transfer;
 use axum::{
     Router,
     extract::DefaultBodyLimit,
     routing::{get, post},
 };
-use chain::Chain;
-pub use config::{Closing, LedgerConfig};
 use parking_lot::{Mutex, MutexGuard};
-pub use setup::{SetupError, Trustline};
 use stellarsight_stub_wire::stellar::{Asset, Network};
+
+use self::chain::Chain;
+pub use self::{
+    audit::Transfer,
+    config::{Closing, LedgerConfig},
+    setup::{SetupError, Trustline},
+};
 
 /// The real RPC's limit.
 const REQUEST_BYTES_MAX: usize = 512 * 1024;

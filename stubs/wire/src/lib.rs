@@ -6,9 +6,11 @@ mod seam;
 pub mod stellar;
 mod x402;
 
-pub use catalogue::{BazaarStatus, Cataloguer, Settled};
-pub use seam::{Client, Clock, client_of, fetch, post_json};
-pub use x402::{
-    EXACT, FacilitatorRequest, Object, PaymentPayload, PaymentRequired, PaymentRequirements,
-    ResourceInfo, SettleResponse, Supported, SupportedKind, VerifyResponse, X402_VERSION,
+pub use self::{
+    catalogue::{BazaarStatus, Cataloguer, Settled},
+    seam::{Client, Clock, client_of, fetch, post_json},
+    x402::{
+        EXACT, FacilitatorRequest, Object, PaymentPayload, PaymentRequired, PaymentRequirements,
+        ResourceInfo, SettleResponse, Supported, SupportedKind, VerifyResponse, X402_VERSION,
+    },
 };

@@ -3,14 +3,12 @@
 //! They let one pass over a page borrow what it needs, with no tree built in between, and keep
 //! one odd field from failing the rest.
 
-use std::borrow::Cow;
-use std::fmt;
-use std::marker::PhantomData;
-use std::str::FromStr;
+use std::{borrow::Cow, fmt, marker::PhantomData, str::FromStr};
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor, value::MapAccessDeserializer},
+};
 use serde_json::value::RawValue;
 
 /// Any JSON value, left unread until its reader says what it should be.

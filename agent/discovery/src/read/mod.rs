@@ -3,11 +3,12 @@
 mod loose;
 mod row;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::{Deserialize, de::IgnoredAny};
 
-use self::loose::{Leaf, List, Object, text_of};
-use self::row::Row;
+use self::{
+    loose::{Leaf, List, Object, text_of},
+    row::Row,
+};
 use crate::listing::{Listing, Page};
 
 /// Twenty times the largest page that any dialect allows.

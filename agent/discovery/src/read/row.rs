@@ -1,7 +1,9 @@
 //! A catalogue row with every field that any dialect or protocol version puts in one.
 
-use serde::de::{IgnoredAny, MapAccess};
-use serde::{Deserialize, Deserializer};
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess},
+};
 
 use super::loose::{Container, Leaf, List, Object};
 use crate::listing::{Contract, ListedOffer, Listing, Registration};

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use stellarsight_discovery::{BrowseRequest, Discovery, SearchRequest};
-use wiremock::matchers::path;
-use wiremock::{Mock, MockServer, ResponseTemplate};
+use wiremock::{Mock, MockServer, ResponseTemplate, matchers::path};
 
 use crate::wire::discovery;
 

@@ -1,8 +1,6 @@
 //! Bazaars that are lists of rows, in process, with a log of what they were asked.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;

@@ -4,8 +4,10 @@ use serde_json::json;
 use stellarsight_discovery::{BrowseRequest, Discovery, SearchRequest};
 use stellarsight_http::Http;
 use stellarsight_x402::{Code, Policy};
-use wiremock::matchers::{any, path, query_param};
-use wiremock::{Mock, MockServer, ResponseTemplate};
+use wiremock::{
+    Mock, MockServer, ResponseTemplate,
+    matchers::{any, path, query_param},
+};
 
 use crate::fake::{numbers, rows};
 

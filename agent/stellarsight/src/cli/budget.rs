@@ -3,8 +3,10 @@
 use serde_json::Value;
 use stellarsight_wallet::Amount;
 
-use super::page::{Page, dim, each, heading, plain, shown, strong};
-use super::payments;
+use super::{
+    page::{Page, dim, each, heading, plain, shown, strong},
+    payments,
+};
 
 pub(super) fn page(result: &Value) -> Page {
     let row = |asset: &Value| {

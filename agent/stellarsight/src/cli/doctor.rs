@@ -1,7 +1,6 @@
 //! `doctor`: checks everything that a payment depends on, and says how to mend each fault.
 
-use std::io;
-use std::time::Duration;
+use std::{io, time::Duration};
 
 use bytes::Bytes;
 use serde::Serialize;
@@ -10,10 +9,13 @@ use stellarsight_http::{Http, Limits, Reach};
 use stellarsight_wallet::{Balance, Env, Holding, JOURNAL_FILE, Rejection, Wallet};
 use tokio::time::Instant;
 
-use super::page::{Page, accent, bad, caution, dim, good, plain};
-use super::session::Session;
-use super::wallet::{can_hold, is_funded, next_step};
-use super::{Exit, terminal};
+use super::{
+    Exit,
+    page::{Page, accent, bad, caution, dim, good, plain},
+    session::Session,
+    terminal,
+    wallet::{can_hold, is_funded, next_step},
+};
 
 const FACILITATOR_URL_DEFAULT: &str = "http://localhost:4021";
 const FACILITATOR_TIMEOUT: Duration = Duration::from_secs(8);

@@ -4,10 +4,12 @@ use std::io;
 
 use serde_json::{Value, json};
 
-use super::Exit;
-use super::args::{Browse, Search};
-use super::page::{Page, Span, accent, caution, dim, each, good, heading, plain, shown, strong};
-use super::session::Session;
+use super::{
+    Exit,
+    args::{Browse, Search},
+    page::{Page, Span, accent, caution, dim, each, good, heading, plain, shown, strong},
+    session::Session,
+};
 use crate::Tool;
 
 const NAME_CHARS_MAX: usize = 28;

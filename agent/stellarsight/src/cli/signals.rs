@@ -1,8 +1,10 @@
 //! SIGINT and SIGTERM, for the commands that may have a payment in flight.
 
-use std::io;
-use std::sync::{Arc, OnceLock, mpsc};
-use std::time::Duration;
+use std::{
+    io,
+    sync::{Arc, OnceLock, mpsc},
+    time::Duration,
+};
 
 use tokio_util::sync::CancellationToken;
 

@@ -8,9 +8,12 @@ use stellarsight_wallet::{
 };
 use stellarsight_x402::Asset;
 
-use super::page::{Page, accent, caution, each, good, plain, shown, strong};
-use super::session::Session;
-use super::{Exit, args, terminal};
+use super::{
+    Exit, args,
+    page::{Page, accent, caution, each, good, plain, shown, strong},
+    session::Session,
+    terminal,
+};
 use crate::tools::rejected;
 
 pub(super) async fn run(session: &Session, command: args::Wallet) -> io::Result<Exit> {

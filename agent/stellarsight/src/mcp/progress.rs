@@ -1,14 +1,10 @@
 //! Progress notifications, for a request that asked for them.
 
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use rmcp::RoleServer;
-use rmcp::model::ProgressNotificationParam;
-use rmcp::service::RequestContext;
+use rmcp::{RoleServer, model::ProgressNotificationParam, service::RequestContext};
 use stellarsight_wallet::{Event, OnEvent};
-use tokio::sync::mpsc;
-use tokio::time::sleep;
+use tokio::{sync::mpsc, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::stage;

@@ -3,9 +3,11 @@
 use serde_json::{Value, json};
 use stellarsight_wallet::{AssetBudget, Holding, PaymentFilter, Rejection};
 
-use super::Definition;
-use super::arguments::{Arguments, Field, Kind, Signature, Unknown};
-use super::shape::{self, described, flag, integer, list, nullable, object, text};
+use super::{
+    Definition,
+    arguments::{Arguments, Field, Kind, Signature, Unknown},
+    shape::{self, described, flag, integer, list, nullable, object, text},
+};
 use crate::Agent;
 
 const LIMIT: Field = Field::optional(

@@ -1,7 +1,9 @@
 //! Settings whose every server is down.
 
-use std::io::Write;
-use std::process::{Command, Output, Stdio};
+use std::{
+    io::Write,
+    process::{Command, Output, Stdio},
+};
 
 use stellarsight::{Agent, Env};
 use stellarsight_wallet::LocalKey;

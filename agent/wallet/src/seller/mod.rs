@@ -8,13 +8,13 @@ mod web;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderValue, Method};
-pub(crate) use reply::{Reply, Said};
 use serde_json::Value;
 use stellarsight_http::{Guard, HEADER_BYTES_MAX, Http, HttpError, Limits};
 use stellarsight_x402::{Code, Network, Rejection, header};
 use tokio::time::Instant;
 use url::Url;
 
+pub(crate) use self::reply::{Reply, Said};
 use crate::{Body, ToolCall};
 
 /// A delivered answer, after decompression.

@@ -6,16 +6,20 @@ mod evidence;
 mod rpc;
 mod token;
 
-pub(crate) use authorization::ledgers_for;
-pub use authorization::{Authorization, Credentials};
-pub(crate) use cause::{explain_failure, no_account};
-pub use evidence::nonces_consumed;
-pub(crate) use evidence::{nonces_live, transaction_nonces, transfers};
-pub(crate) use rpc::{Head, Node, Rpc, RpcError, Simulation};
-pub use token::Holding;
-pub(crate) use token::{account_entry, decimals, holding, trust};
-
 use stellar_xdr::{Limits, ReadXdr, WriteXdr};
+
+pub(crate) use self::{
+    authorization::ledgers_for,
+    cause::{explain_failure, no_account},
+    evidence::{nonces_live, transaction_nonces, transfers},
+    rpc::{Head, Node, Rpc, RpcError, Simulation},
+    token::{account_entry, decimals, holding, trust},
+};
+pub use self::{
+    authorization::{Authorization, Credentials},
+    evidence::nonces_consumed,
+    token::Holding,
+};
 
 /// The Soroban host's own depth limit, and more bytes than any transaction's meta.
 const XDR_LIMITS: Limits = Limits { depth: 500, len: 16 * 1024 * 1024 };

@@ -5,8 +5,10 @@ use std::io::{BufRead, BufReader};
 
 use serde_json::json;
 
-use super::host::Host;
-use super::rig::{Rig, result_of, signal};
+use super::{
+    host::Host,
+    rig::{Rig, result_of, signal},
+};
 
 const FX: &str = r#"sell."/fx" = "0.01 USDC""#;
 const PAY: [&str; 3] = ["pay", "{seller}/fx", "--json"];

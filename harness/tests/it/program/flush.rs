@@ -1,16 +1,22 @@
 //! A host can act on an answer before the server's flush of it returns. Here that gap is a second.
 
-use std::io;
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
-use std::time::Duration;
+use std::{
+    io,
+    pin::Pin,
+    task::{Context, Poll, ready},
+    time::Duration,
+};
 
 use serde_json::{Value, json};
 use stellarsight::Tool;
-use stellarsight_sim::payer::InProcess;
-use stellarsight_sim::world::{Venue, World};
-use tokio::io::{AsyncBufReadExt, AsyncWrite, AsyncWriteExt, BufReader, DuplexStream, duplex};
-use tokio::time::{Sleep, sleep};
+use stellarsight_sim::{
+    payer::InProcess,
+    world::{Venue, World},
+};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWrite, AsyncWriteExt, BufReader, DuplexStream, duplex},
+    time::{Sleep, sleep},
+};
 
 use super::host::meta_of_2026;
 

@@ -1,7 +1,9 @@
 //! An MCP host that writes and reads one line at a time.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Stdio};
+use std::{
+    io::{BufRead, BufReader, Write},
+    process::{Child, ChildStdin, ChildStdout, Stdio},
+};
 
 use serde_json::{Value, json};
 

@@ -1,15 +1,19 @@
 //! The wallet's promises under real races, real kills and a real flood.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::thread;
-use std::time::Instant;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    thread,
+    time::Instant,
+};
 
 use serde_json::json;
 use stellarsight_sim::audit::journal_discrepancy;
 use stellarsight_wallet::{Env, PaymentFilter, Settings, Wallet};
 
-use super::host::Host;
-use super::rig::{Rig, result_of};
+use super::{
+    host::Host,
+    rig::{Rig, result_of},
+};
 
 /// Past the longest authorization.
 const LEDGERS_TO_LAPSE: u32 = 100;

@@ -1,12 +1,16 @@
 //! A world on loopback, for tests that start processes and wait for them.
 
-use std::process::{Child, Command, Output, Stdio};
-use std::time::Duration;
+use std::{
+    process::{Child, Command, Output, Stdio},
+    time::Duration,
+};
 
 use serde_json::Value;
-use stellarsight_sim::net::{Armed, Held};
-use stellarsight_sim::scenario::{Fault, Point};
-use stellarsight_sim::world::{Venue, World};
+use stellarsight_sim::{
+    net::{Armed, Held},
+    scenario::{Fault, Point},
+    world::{Venue, World},
+};
 use tokio::runtime::{Builder, Runtime};
 
 /// Only a hung test waits this long.

@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::host::Host;
-use super::rig::Rig;
+use super::{host::Host, rig::Rig};
 
 const FX: &str = r#"sell."/fx" = "0.01 USDC""#;
 

@@ -5,8 +5,6 @@ mod classic;
 mod soroban;
 mod validate;
 
-pub(crate) use candidate::Candidate;
-pub(crate) use soroban::{Snapshot, is_wasm_upload};
 use stellar_xdr::{
     AccountId, ContractEvent, ContractEventBody, ContractEventType, ContractEventV0,
     DiagnosticEvent, ExtensionPoint, OperationMetaV2, OperationResult, ScAddress, ScVal,
@@ -15,6 +13,10 @@ use stellar_xdr::{
 };
 use stellarsight_stub_wire::stellar::{Asset, Network, list, symbol, to_base64};
 
+pub(crate) use self::{
+    candidate::Candidate,
+    soroban::{Snapshot, is_wasm_upload},
+};
 use crate::{
     Transfer,
     chain::Chain,

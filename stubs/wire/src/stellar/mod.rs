@@ -6,11 +6,14 @@ mod network;
 pub mod rpc;
 pub mod transaction;
 
-pub use authorization::{Authorization, Credentials};
-pub use keypair::Keypair;
-pub use network::{Asset, Network};
 use sha2::{Digest, Sha256};
 use stellar_xdr::{Limits, ReadXdr, VecM, WriteXdr};
+
+pub use self::{
+    authorization::{Authorization, Credentials},
+    keypair::Keypair,
+    network::{Asset, Network},
+};
 
 /// Far deeper than any real transaction, and shallow enough for a test thread's stack.
 const XDR_DEPTH_MAX: u32 = 200;
