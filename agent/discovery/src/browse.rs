@@ -2,22 +2,22 @@
 
 use std::collections::HashSet;
 
-use futures_util::FutureExt;
-use futures_util::future::join_all;
+use futures_util::{FutureExt, future::join_all};
 use serde::Serialize;
 use stellarsight_x402::{Code, Rejection};
 
-use crate::bazaar::{Bazaar, PAGE_ROWS, Round, SCAN_TIMEOUT, is_last};
-use crate::coverage::{Coverage, Outcome};
-use crate::listing::Contract;
-use crate::record::Record;
-use crate::search::PAGES_MAX;
-use crate::summary::Summary;
-use crate::verdict::Filter;
-use crate::{Discovery, check_limit};
+use crate::{
+    Discovery,
+    bazaar::{Bazaar, PAGE_ROWS, Round, SCAN_TIMEOUT, is_last},
+    check_limit,
+    coverage::{Coverage, Outcome},
+    listing::Contract,
+    record::Record,
+    search::PAGES_MAX,
+    summary::Summary,
+    verdict::Filter,
+};
 
-/// Rail402's bound.
-const OFFSET_MAX: usize = 1_000_000;
 /// Several catalogues are merged from their beginnings, which is what leaves out duplicates.
 const MERGED_OFFSET_MAX: usize = 20_000;
 
@@ -33,9 +33,16 @@ pub struct BrowseRequest {
     pub offset: usize,
 }
 
+impl BrowseRequest {
+    pub const LIMIT_DEFAULT: usize = 20;
+    pub const LIMIT_MAX: usize = PAGE_ROWS;
+    /// Rail402's bound.
+    pub const OFFSET_MAX: usize = 1_000_000;
+}
+
 impl Default for BrowseRequest {
     fn default() -> Self {
-        Self { kind: None, pay_to: None, network: None, limit: 20, offset: 0 }
+        Self { kind: None, pay_to: None, network: None, limit: Self::LIMIT_DEFAULT, offset: 0 }
     }
 }
 
@@ -71,9 +78,9 @@ impl Discovery {
     /// Lists one Bazaar in its own order, or several by turns and without duplicates.
     pub async fn browse(&self, request: &BrowseRequest) -> Result<BrowseResult, Rejection> {
         let &BrowseRequest { limit, offset, .. } = request;
-        check_limit(limit, PAGE_ROWS)?;
+        check_limit(limit, BrowseRequest::LIMIT_MAX)?;
         let is_merged = self.bazaars.len() > 1;
-        let offset_max = if is_merged { MERGED_OFFSET_MAX } else { OFFSET_MAX };
+        let offset_max = if is_merged { MERGED_OFFSET_MAX } else { BrowseRequest::OFFSET_MAX };
         if offset > offset_max {
             return Err(Code::BadRequest.because(format!("`offset` must be at most {offset_max}.")));
         }

@@ -7,13 +7,16 @@ use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
-use stellarsight_x402::{Code, Rejection, text};
+use stellarsight_http::urls;
+use stellarsight_x402::{Code, Rejection, ToolCall, text};
 use url::{Url, form_urlencoded};
 
-use crate::listing::placeholder;
-use crate::parameters::{Parameter, Place};
-use crate::record::{Record, method_named};
-use crate::schema::type_of;
+use crate::{
+    listing::placeholder,
+    parameters::{Parameter, Place},
+    record::{Record, method_named},
+    schema::type_of,
+};
 
 /// All but RFC 3986's unreserved characters, so that a value stays within its path segment.
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -28,19 +31,13 @@ pub struct Call {
     pub method: Method,
     pub body: Option<Body>,
     /// Set where `url` is an MCP server.
-    pub tool: Option<Tool>,
+    pub tool: Option<ToolCall>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Body {
     pub content_type: String,
     pub bytes: Bytes,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Tool {
-    pub name: String,
-    pub arguments: Map<String, Value>,
 }
 
 impl Call {
@@ -53,8 +50,7 @@ impl Call {
         method: Option<Method>,
         params: &Map<String, Value>,
     ) -> Result<Self, Rejection> {
-        let parsed = Url::parse(url).ok().filter(is_web);
-        let mut url = parsed.ok_or_else(|| {
+        let mut url = urls::parse_web(url).ok_or_else(|| {
             let url = text::quote(url);
             Code::BadRequest.because(format!("`url` must be an absolute http(s) URL, not {url}."))
         })?;
@@ -70,7 +66,7 @@ impl Call {
     }
 
     fn of_tool(url: Url, name: String, arguments: Map<String, Value>) -> Self {
-        Self { url, method: Method::POST, body: None, tool: Some(Tool { name, arguments }) }
+        Self { url, method: Method::POST, body: None, tool: Some(ToolCall { name, arguments }) }
     }
 
     fn of_route(
@@ -137,10 +133,6 @@ impl Record {
     }
 }
 
-pub(crate) fn is_web(url: &Url) -> bool {
-    matches!(url.scheme(), "http" | "https")
-}
-
 fn require(declared: &[Parameter], params: &Map<String, Value>) -> Result<(), Rejection> {
     let mut missing: Vec<&Parameter> = Vec::new();
     for parameter in declared.iter().filter(|parameter| parameter.required) {
@@ -180,12 +172,18 @@ fn plain(value: &Value) -> Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)
 }
 
-/// Fills the `:name` segments, and returns their names.
+/// The name in a `{name}` segment. Braces may also be meant as they are, as around a GUID.
+fn in_braces(segment: &str) -> Option<&str> {
+    segment.strip_prefix("%7B")?.strip_suffix("%7D")
+}
+
+/// Fills the `:name` segments and any `{name}` that is given, and returns their names.
 fn fill_path(url: &mut Url, params: &Map<String, Value>) -> Result<Vec<String>, Rejection> {
     let mut names = Vec::new();
     let mut segments = Vec::new();
     for segment in url.path().split('/') {
-        let Some(name) = placeholder(segment) else {
+        let given = || in_braces(segment).filter(|name| params.contains_key(*name));
+        let Some(name) = placeholder(segment).or_else(given) else {
             segments.push(segment.to_owned());
             continue;
         };

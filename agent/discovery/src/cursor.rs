@@ -2,15 +2,14 @@
 //!
 //! It holds all the state, so it works in another process too.
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
 use stellarsight_x402::{Code, Rejection};
 
+use crate::SearchRequest;
+
 /// The longest cursor of a Bazaar that is followed. Rail402's stay below 512.
 pub(crate) const UPSTREAM_BYTES_MAX: usize = 1024;
-/// Above what eight Bazaars' cursors and the fingerprints can add up to.
-const TOKEN_BYTES_MAX: usize = 32 * 1024;
 
 /// A short digest. It tells mistakes and duplicates apart, and guards nothing.
 pub(crate) type Fingerprint = [u8; 4];
@@ -73,7 +72,7 @@ impl Cursor {
 
     fn decode(token: &str) -> Option<Self> {
         let (positions, fingerprints) =
-            token.split_once('.').filter(|_| token.len() <= TOKEN_BYTES_MAX)?;
+            token.split_once('.').filter(|_| token.len() <= SearchRequest::CURSOR_BYTES_MAX)?;
         let positions: Positions =
             serde_json::from_slice(&URL_SAFE_NO_PAD.decode(positions).ok()?).ok()?;
         let fingerprints = URL_SAFE_NO_PAD.decode(fingerprints).ok()?;

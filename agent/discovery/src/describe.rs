@@ -2,15 +2,16 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value};
+use stellarsight_http::urls;
 use stellarsight_x402::{Rejection, text};
-use url::Url;
 
-use crate::Discovery;
-use crate::call::is_web;
-use crate::parameters::{Parameter, Place, open};
-use crate::record::Record;
-use crate::summary::{Facts, Resource, Summary, UNTRUSTED, WORD_MAX};
-use crate::verdict::Filter;
+use crate::{
+    Discovery,
+    parameters::{Parameter, Place, open},
+    record::Record,
+    summary::{Facts, Resource, Summary, UNTRUSTED, WORD_MAX},
+    verdict::Filter,
+};
 
 /// For all parameters' descriptions, choices and examples together. Those past it keep their
 /// name, place, type and required flag. Some hosts drop a result of more than about 25,000 tokens.
@@ -66,7 +67,7 @@ impl Discovery {
             Summary::of(record, &self.rules, Filter::default());
         let listing = &record.listing;
         let icon = listing.icon_url.as_deref().filter(|icon| icon.len() <= ICON_URL_MAX);
-        let icon_url = icon.and_then(|icon| Url::parse(icon).ok()).filter(is_web).map(String::from);
+        let icon_url = icon.and_then(urls::parse_web).map(String::from);
         let parameters = within_budget(record.parameters());
         let has_template = record.route.path().split('/').any(|part| part.starts_with(':'));
         Description {

@@ -9,13 +9,15 @@ use futures_util::{StreamExt, stream};
 use stellarsight_x402::{Code, Network, Rejection, text};
 use url::Url;
 
-use crate::Discovery;
-use crate::bazaar::{Bazaar, PAGE_ROWS, Round, SCAN_TIMEOUT, is_last};
-use crate::coverage::joined;
-use crate::listing::{Listing, Page};
-use crate::record::{ID_BYTES_MAX, Record, is_uuid, method_named};
-use crate::search::QUERY_MAX;
-use crate::verdict::Filter;
+use crate::{
+    Discovery,
+    bazaar::{Bazaar, PAGE_ROWS, Round, SCAN_TIMEOUT, is_last},
+    coverage::joined,
+    listing::{Listing, Page},
+    record::{ID_BYTES_MAX, Record, is_uuid, method_named},
+    search::QUERY_CHARS_MAX,
+    verdict::Filter,
+};
 
 /// Enough to hold one URL's methods and tools, and the URLs that look like it.
 const SEARCH_ROWS: usize = 25;
@@ -35,7 +37,7 @@ impl Discovery {
         if !(1..=ID_BYTES_MAX).contains(&id.len()) {
             return Err(Code::BadRequest.because(format!("An id has 1 to {ID_BYTES_MAX} bytes.")));
         }
-        let hunt = Hunt {
+        let lookup = Lookup {
             id,
             url: Url::parse(id).ok(),
             network: self.rules.policy.network,
@@ -43,11 +45,11 @@ impl Discovery {
         };
         let mut trails: Vec<_> = self.bazaars.iter().map(Trail::new).collect();
         for step in [Step::Ask, Step::Scan] {
-            if let Some(record) = hunt.first(&mut trails, step).await {
+            if let Some(record) = lookup.first(&mut trails, step).await {
                 return Ok(record);
             }
         }
-        hunt.conclude(trails)
+        lookup.conclude(trails)
     }
 }
 
@@ -74,7 +76,7 @@ impl<'a> Trail<'a> {
     }
 }
 
-struct Hunt<'a> {
+struct Lookup<'a> {
     id: &'a str,
     url: Option<Url>,
     network: Network,
@@ -83,14 +85,14 @@ struct Hunt<'a> {
 
 /// Consecutive rows of a list.
 #[derive(Default)]
-struct Stretch {
+struct FullPage {
     rows: Vec<Option<Listing>>,
     total: Option<usize>,
     as_of: Option<String>,
     is_last: bool,
 }
 
-impl Hunt<'_> {
+impl Lookup<'_> {
     /// Takes a step in every Bazaar at once, and waits no longer than the answer needs.
     async fn first(&self, trails: &mut [Trail<'_>], step: Step) -> Option<Record> {
         let steps: Vec<_> = trails.iter_mut().map(|trail| self.take(step, trail)).collect();
@@ -129,7 +131,7 @@ impl Hunt<'_> {
             Some((url, name)) if method_named(name).is_some() => url,
             _ => self.id,
         };
-        let query = &words[..words.floor_char_boundary(QUERY_MAX)];
+        let query = &words[..words.floor_char_boundary(QUERY_CHARS_MAX)];
         match bazaar.search(query, Filter::default(), (None, SEARCH_ROWS), &self.round).await {
             Ok(page) => self.look(trail, page.rows),
             // A Bazaar that cannot search may still list.
@@ -150,30 +152,30 @@ impl Hunt<'_> {
     /// may then have slipped between two pages.
     async fn scan_once(&self, trail: &mut Trail<'_>) -> Result<bool, Rejection> {
         let bazaar = trail.bazaar;
-        let Stretch { rows, total, as_of, is_last } = self.stretch(bazaar, 0, None).await?;
+        let FullPage { rows, total, as_of, is_last } = self.full_page(bazaar, 0, None).await?;
         self.look(trail, rows);
         if is_last || trail.exact.is_some() {
             return Ok(false);
         }
         let end = total.unwrap_or(usize::MAX);
         let offsets = (PAGE_ROWS..end.min(SCAN_ROWS_MAX)).step_by(PAGE_ROWS);
-        let read = |offset| self.stretch(bazaar, offset, as_of.as_deref());
-        let mut stretches = stream::iter(offsets).map(read).buffered(PAGES_AT_ONCE);
+        let read = |offset| self.full_page(bazaar, offset, as_of.as_deref());
+        let mut pages = stream::iter(offsets).map(read).buffered(PAGES_AT_ONCE);
         let (mut has_shifted, mut has_ended) = (false, end <= SCAN_ROWS_MAX);
-        while let Some(stretch) = stretches.next().await.transpose()? {
-            self.look(trail, stretch.rows);
+        while let Some(full) = pages.next().await.transpose()? {
+            self.look(trail, full.rows);
             if trail.exact.is_some() {
                 return Ok(false);
             }
-            has_shifted |= stretch.total != total;
-            if stretch.is_last {
+            has_shifted |= full.total != total;
+            if full.is_last {
                 has_ended = true;
                 break;
             }
         }
-        drop(stretches);
+        drop(pages);
         // STELLARSIGHT moves a row to the front when it is paid for, so the front is read again.
-        self.look(trail, self.stretch(bazaar, 0, None).await?.rows);
+        self.look(trail, self.full_page(bazaar, 0, None).await?.rows);
         if !has_ended && trail.exact.is_none() {
             let what = format!("was read up to row {SCAN_ROWS_MAX} only");
             return Err(bazaar.fault(Code::NotFound, what));
@@ -182,22 +184,22 @@ impl Hunt<'_> {
     }
 
     /// A full page's worth of rows, in several requests where the Bazaar ends its pages early.
-    async fn stretch(
+    async fn full_page(
         &self,
         bazaar: &Bazaar,
         start: usize,
         as_of: Option<&str>,
-    ) -> Result<Stretch, Rejection> {
-        let mut stretch = Stretch::default();
-        while stretch.rows.len() < PAGE_ROWS && !stretch.is_last {
-            let range = (start + stretch.rows.len(), PAGE_ROWS - stretch.rows.len());
+    ) -> Result<FullPage, Rejection> {
+        let mut full = FullPage::default();
+        while full.rows.len() < PAGE_ROWS && !full.is_last {
+            let range = (start + full.rows.len(), PAGE_ROWS - full.rows.len());
             let page = bazaar.list(Filter::default(), range, as_of, &self.round).await?;
-            stretch.is_last = is_last(&page, range);
+            full.is_last = is_last(&page, range);
             let Page { rows, total, as_of, .. } = page;
-            (stretch.total, stretch.as_of) = (total, as_of);
-            stretch.rows.extend(rows);
+            (full.total, full.as_of) = (total, as_of);
+            full.rows.extend(rows);
         }
-        Ok(stretch)
+        Ok(full)
     }
 
     fn look(&self, trail: &mut Trail, rows: Vec<Option<Listing>>) {

@@ -39,23 +39,26 @@ mod verdict;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use stellarsight_http::{Guard, Http};
+use stellarsight_http::{Guard, Http, urls};
 use stellarsight_x402::{Code, Policy, Rejection};
-use url::Url;
 
-use crate::bazaar::{Bazaar, REQUEST_TIMEOUT, Round};
-pub use crate::browse::{BrowseRequest, BrowseResult};
-pub use crate::call::{Body, Call, Tool};
-pub use crate::coverage::Coverage;
-pub use crate::describe::{Description, HowToCall};
-pub use crate::listing::{Contract, ListedOffer, Listing, Page, Registration};
-pub use crate::parameters::{Parameter, Place};
-pub use crate::read::{Complaint, ReadError};
-pub use crate::record::Record;
-pub use crate::search::{Pagination, QUERY_MAX, SearchRequest, SearchResult};
-pub use crate::summary::{Facts, Ranking, Resource, Summary, UNTRUSTED};
-pub use crate::verdict::Terms;
-use crate::verdict::{Filter, Rules};
+use self::{
+    bazaar::{Bazaar, REQUEST_TIMEOUT, Round},
+    verdict::{Filter, Rules},
+};
+pub use self::{
+    browse::{BrowseRequest, BrowseResult},
+    call::{Body, Call},
+    coverage::Coverage,
+    describe::{Description, HowToCall},
+    listing::{Contract, ListedOffer, Listing, Page, Registration},
+    parameters::{Parameter, Place},
+    read::{Complaint, ReadError},
+    record::{Record, is_uuid},
+    search::{Pagination, QUERY_CHARS_MAX, SearchRequest, SearchResult},
+    summary::{Facts, Ranking, Resource, Summary, UNTRUSTED},
+    verdict::Terms,
+};
 
 /// Each is asked on every call, and has its place in every cursor.
 const BAZAARS_MAX: usize = 8;
@@ -75,7 +78,7 @@ impl Discovery {
         let mut bazaars: Vec<Bazaar> = Vec::new();
         for (number, entry) in (1..).zip(entries.filter(|entry| !entry.is_empty())) {
             // The entry is not quoted, since it may hold a key.
-            let base = Url::parse(entry).ok().filter(call::is_web).ok_or_else(|| {
+            let base = urls::parse_web(entry).ok_or_else(|| {
                 invalid(format!(
                     "must list URLs such as http://localhost:4022; entry {number} is not one"
                 ))

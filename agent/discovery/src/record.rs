@@ -118,7 +118,8 @@ fn is_token(text: &str, bytes_max: usize) -> bool {
     text.len() <= bytes_max && text.bytes().all(|byte| byte.is_ascii_graphic())
 }
 
-pub(crate) fn is_uuid(text: &str) -> bool {
+/// Whether a text has the form of Rail402's listing ids, and so is safe in a path.
+pub fn is_uuid(text: &str) -> bool {
     text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
         && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
 }

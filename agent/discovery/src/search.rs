@@ -9,23 +9,25 @@ use futures_util::future::join_all;
 use serde::Serialize;
 use stellarsight_x402::{Amount, Code, Network, Rejection, text};
 
-use crate::bazaar::{Bazaar, PAGE_ROWS, REQUEST_TIMEOUT, Round};
-use crate::coverage::{Coverage, Outcome};
-use crate::cursor::{Cursor, Fingerprint, Position, UPSTREAM_BYTES_MAX, fingerprint};
-use crate::listing::Page;
-use crate::record::Record;
-use crate::summary::Summary;
-use crate::verdict::Filter;
-use crate::{Discovery, check_limit};
+use crate::{
+    Discovery,
+    bazaar::{Bazaar, PAGE_ROWS, REQUEST_TIMEOUT, Round},
+    check_limit,
+    coverage::{Coverage, Outcome},
+    cursor::{Cursor, Fingerprint, Position, UPSTREAM_BYTES_MAX, fingerprint},
+    listing::Page,
+    record::Record,
+    summary::Summary,
+    verdict::Filter,
+};
 
-/// Rail402's bound, in characters.
-pub const QUERY_MAX: usize = 500;
-const LIMIT_MAX: usize = 50;
+/// Rail402's bound.
+pub const QUERY_CHARS_MAX: usize = 500;
 /// How many pages of one Bazaar a call reads in search of matches. The cursor goes on from there.
 pub(crate) const PAGES_MAX: usize = 10;
 /// How many earlier hits the cursor remembers, at about 5 bytes each. One Bazaar repeats a hit
 /// only when its ranking shifts; another may list the same one far down.
-const REMEMBERED_OF_ONE: usize = LIMIT_MAX;
+const REMEMBERED_OF_ONE: usize = SearchRequest::LIMIT_MAX;
 const REMEMBERED_OF_SEVERAL: usize = 500;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,9 +44,20 @@ pub struct SearchRequest {
 }
 
 impl SearchRequest {
+    pub const LIMIT_DEFAULT: usize = 5;
+    pub const LIMIT_MAX: usize = 50;
+    /// Above what eight Bazaars' cursors and the fingerprints can add up to.
+    pub const CURSOR_BYTES_MAX: usize = 32 * 1024;
+
     /// The first five hits, unfiltered.
     pub fn new(query: impl Into<String>) -> Self {
-        Self { query: query.into(), limit: 5, network: None, max_price: None, cursor: None }
+        Self {
+            query: query.into(),
+            limit: Self::LIMIT_DEFAULT,
+            network: None,
+            max_price: None,
+            cursor: None,
+        }
     }
 }
 
@@ -72,12 +85,11 @@ impl Discovery {
     /// answer and nothing matches.
     pub async fn search(&self, request: &SearchRequest) -> Result<SearchResult, Rejection> {
         let query = request.query.trim();
-        if !(1..=QUERY_MAX).contains(&query.chars().count()) {
-            return Err(
-                Code::BadRequest.because(format!("`query` must have 1 to {QUERY_MAX} characters."))
-            );
+        if !(1..=QUERY_CHARS_MAX).contains(&query.chars().count()) {
+            return Err(Code::BadRequest
+                .because(format!("`query` must have 1 to {QUERY_CHARS_MAX} characters.")));
         }
-        check_limit(request.limit, LIMIT_MAX)?;
+        check_limit(request.limit, SearchRequest::LIMIT_MAX)?;
         let network = request.network.as_deref();
         let filter = Filter { network, max_price: request.max_price, ..Filter::default() };
         let mut cursor = self.cursor(query, request)?;

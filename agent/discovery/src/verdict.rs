@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 use serde_json::json;
-use stellarsight_http::Guard;
+use stellarsight_http::{Guard, urls};
 use stellarsight_x402::{Amount, Constraints, Network, Offer, Policy, Rejection, Version, text};
 
-use crate::call::is_web;
-use crate::listing::ListedOffer;
-use crate::record::{Record, method_named};
+use crate::{
+    listing::ListedOffer,
+    record::{Record, method_named},
+};
 
 /// The longest value that belongs in an offer is a muxed address, of 69 characters.
 const FIELD_MAX: usize = 100;
@@ -167,7 +168,7 @@ impl Record {
         if let Some(state) = listing.state.as_deref().filter(|state| *state != "published") {
             return quoted("The Bazaar does not publish it: its state is", state);
         }
-        if !is_web(&self.url) {
+        if !urls::is_web(&self.url) {
             return said("Its URL is not http(s), so it names no server to call.");
         }
         match (listing.kind.as_str(), &listing.method, listing.transport.as_deref()) {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use ipnet::{Ipv4Net, Ipv6Net};
 use url::{Host, Url};
 
-use crate::{HttpError, Reach};
+use crate::{HttpError, Reach, urls};
 
 const fn v4(a: u8, b: u8, c: u8, prefix: u8) -> Ipv4Net {
     Ipv4Net::new_assert(Ipv4Addr::new(a, b, c, 0), prefix)
@@ -94,10 +94,8 @@ struct Origin(String, String, Option<u16>);
 
 impl Origin {
     fn of(url: &Url) -> Self {
-        let host = match url.host_str().unwrap_or_default() {
-            "127.0.0.1" | "[::1]" => "localhost",
-            host => host,
-        };
+        let host =
+            if urls::is_localhost(url) { "localhost" } else { url.host_str().unwrap_or_default() };
         Self(url.scheme().into(), host.into(), url.port_or_known_default())
     }
 }

@@ -8,8 +8,11 @@ mod clock;
 mod guard;
 mod sockets;
 mod transport;
+pub mod urls;
 
-pub use client::{HEADER_BYTES_MAX, Http, Limits, read_body};
-pub use clock::Clock;
-pub use guard::{Guard, is_public};
-pub use transport::{Body, HttpError, Reach, Transport};
+pub use self::{
+    client::{HEADER_BYTES_MAX, Http, Limits, read_body},
+    clock::Clock,
+    guard::{Guard, is_public},
+    transport::{Body, HttpError, Reach, Transport},
+};

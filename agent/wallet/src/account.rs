@@ -96,8 +96,7 @@ impl Wallet {
     /// transaction's hash. `None` where the account can hold the asset already.
     pub async fn trust(&self, name: &str) -> Result<Option<String>, Rejection> {
         let payer = self.payer()?;
-        let mut assets = self.policy().allowances.iter().map(|allowance| &allowance.asset);
-        let asset = assets.find(|asset| asset.is_named(name)).ok_or_else(|| {
+        let asset = self.policy().allowed_asset(name).ok_or_else(|| {
             Code::BadRequest
                 .because(format!("{} is not in STELLARSIGHT_ASSETS.", text::quote(name)))
         })?;

@@ -100,6 +100,7 @@ impl Fixture {
             lifetime,
             purchase: &[payee; 16],
             request: &[payee; 16],
+            alias: None,
             method: "GET",
             url,
             presentation: &Presentation {

@@ -22,6 +22,7 @@ mod account;
 mod budget;
 #[cfg(test)]
 mod fixture;
+mod history;
 mod journal;
 mod pay;
 mod reconcile;
@@ -29,21 +30,28 @@ mod request;
 mod result;
 mod seller;
 pub mod settings;
+mod show;
 mod signer;
 mod stellar;
 mod wallet;
 
-pub use account::{AccountStatus, Balance, Funding};
-pub use budget::{AssetBudget, Budget, PaymentFilter, PaymentRecord};
-pub use journal::{ANSWER_AGE_MAX, ANSWER_STORE_BYTES_MAX, JOURNAL_FILE};
-pub use pay::Handover;
-pub use request::{Approval, Approver, Event, OnEvent, Origin, PayRequest, ToolCall};
-pub use result::{Body, Money, PayResult, PaymentId, Terms, Timings};
-pub use seller::ANSWER_BYTES_MAX;
-pub use settings::{Env, Settings};
-pub use signer::{LocalKey, Signer, SignerError};
-pub use stellar::{Authorization, Credentials, Holding, nonces_consumed};
 pub use stellarsight_http::{Clock, Http};
-pub use stellarsight_x402::{Amount, Code, Listed, Network, Rejection, classify_settle_failure};
+pub use stellarsight_x402::{
+    Amount, Code, Listed, Network, Rejection, ToolCall, classify_settle_failure,
+};
 pub use tokio_util::sync::CancellationToken;
-pub use wallet::{Entropy, Wallet, WalletBuilder};
+
+pub use self::{
+    account::{AccountStatus, Balance, Funding},
+    budget::{AssetBudget, Budget},
+    history::{PaymentFilter, PaymentRecord},
+    journal::{ANSWER_AGE_MAX, ANSWER_STORE_BYTES_MAX, JOURNAL_FILE},
+    pay::Handover,
+    request::{Approval, Approver, Event, OnEvent, Origin, PayRequest},
+    result::{Body, Money, PayResult, PaymentId, Terms, Timings},
+    seller::ANSWER_BYTES_MAX,
+    settings::{Env, Settings},
+    signer::{LocalKey, Signer, SignerError},
+    stellar::{Authorization, Credentials, Holding, nonces_consumed},
+    wallet::{Entropy, Wallet, WalletBuilder},
+};

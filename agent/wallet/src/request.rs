@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use futures_util::future::BoxFuture;
 use http::Method;
 use serde_json::{Map, Value};
-use stellarsight_x402::{Amount, Listed};
+use stellarsight_x402::{Amount, Listed, ToolCall};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Body, PaymentId, Terms};
@@ -29,6 +29,9 @@ pub struct PayRequest {
     pub timeout: Duration,
     /// Names the purchase: another key is another purchase, the same key returns the first result.
     pub idempotency_key: Option<String>,
+    /// What this request was derived from, such as a listing's id and parameters. Under it,
+    /// [`Wallet::recall`](crate::Wallet::recall) finds the payment when the derivation fails.
+    pub alias: Option<Value>,
     /// Stops after the quote and the policy's verdict.
     pub dry_run: bool,
     pub origin: Origin,
@@ -36,13 +39,6 @@ pub struct PayRequest {
     pub on_event: Option<OnEvent>,
     /// Before the payment is sent this stops it; afterwards it ends only the call.
     pub cancel: CancellationToken,
-}
-
-/// A call to a paid MCP tool.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ToolCall {
-    pub name: String,
-    pub arguments: Map<String, Value>,
 }
 
 /// Who chose the URL.
@@ -64,6 +60,11 @@ pub enum Approval {
     Approved,
     Declined,
     CannotAsk,
+}
+
+impl Approval {
+    /// Long enough to come back to the desk. A later answer approves nothing.
+    pub const TIMEOUT: Duration = Duration::from_secs(600);
 }
 
 /// Told of each [`Event`] until the call returns.
@@ -107,6 +108,7 @@ impl PayRequest {
             listed: None,
             timeout: Self::TIMEOUT_DEFAULT,
             idempotency_key: None,
+            alias: None,
             dry_run: false,
             origin: Origin::default(),
             approver: None,

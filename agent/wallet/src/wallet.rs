@@ -151,6 +151,16 @@ impl Wallet {
         Box::pin(pay::pay(self, request)).await
     }
 
+    /// Answers a repeat whose request cannot be derived again, as when its Bazaar is down.
+    ///
+    /// The payment is found by [`PayRequest::alias`]; the URL, method and body are unused, and no
+    /// seller is contacted. The result is the stored answer if one waits, and otherwise `obstacle`
+    /// with what became of that payment's money.
+    pub async fn recall(&self, request: PayRequest, obstacle: Rejection) -> (PayResult, Handover) {
+        let recalled = Box::pin(pay::recall(self, &request, &obstacle)).await;
+        recalled.unwrap_or_else(|| (obstacle.into(), Handover::default()))
+    }
+
     /// Waits for payments that were sent and outlived their call. Call it before the process ends.
     ///
     /// `false` where some are still out after `bound`; the journal keeps those for a repeat.

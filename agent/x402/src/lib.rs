@@ -22,13 +22,17 @@ mod offer;
 mod policy;
 mod receipt;
 pub mod text;
+mod tool;
 
-pub use amount::{Amount, AmountError};
-pub use asset::Asset;
-pub use challenge::{Challenge, OFFERS_MAX};
-pub use code::{Code, Rejection};
-pub use failure::classify_settle_failure;
-pub use network::Network;
-pub use offer::{AddressKind, Offer, Version};
-pub use policy::{Allowance, Constraints, Listed, Policy, Quote, Refusal};
-pub use receipt::Receipt;
+pub use self::{
+    amount::{Amount, AmountError},
+    asset::Asset,
+    challenge::{Challenge, OFFERS_MAX},
+    code::{Code, Rejection},
+    failure::classify_settle_failure,
+    network::Network,
+    offer::{AddressKind, Offer, Version},
+    policy::{Allowance, Constraints, Listed, Policy, Quote, Refusal},
+    receipt::Receipt,
+    tool::ToolCall,
+};

@@ -104,6 +104,11 @@ impl Policy {
         self.allowances.iter().find(|allowance| allowance.asset.contract == contract)
     }
 
+    /// The allowed asset with this code or contract.
+    pub fn allowed_asset(&self, name: &str) -> Option<&Asset> {
+        self.allowances.iter().map(|allowance| &allowance.asset).find(|asset| asset.is_named(name))
+    }
+
     /// The asset behind a contract, if the operator allows it or everyone knows it.
     pub fn asset(&self, contract: &str) -> Option<Asset> {
         match self.allowance(contract) {
@@ -216,10 +221,14 @@ impl Quote {
         if self.offer.amount <= left {
             return Ok(());
         }
+        let outlook = if self.offer.amount <= *per_day {
+            "It frees up as payments turn 24 hours old or lapse unused"
+        } else {
+            "The whole budget is below this price"
+        };
         Err(Code::PriceExceedsBudget.because(format!(
-            "The seller asks {} ({} units); {} is left of the daily budget of {}. It frees up as \
-             payments turn 24 hours old or lapse unused; only the operator can raise it, with \
-             STELLARSIGHT_MAX_PER_DAY.",
+            "The seller asks {} ({} units); {} is left of the daily budget of {}. {outlook}; only \
+             the operator can raise it, with STELLARSIGHT_MAX_PER_DAY.",
             self.price(),
             self.offer.amount,
             asset.show(left),

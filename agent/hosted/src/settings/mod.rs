@@ -8,6 +8,7 @@ use std::{collections::BTreeMap, fmt::Display, net::IpAddr, ops::RangeInclusive,
 use secrecy::SecretString;
 use serde::Serialize;
 use serde_json::{Value, json};
+use stellarsight_http::urls;
 use stellarsight_x402::Network;
 use url::{Host, Url};
 
@@ -184,10 +185,8 @@ fn list<T>(text: &str, read: fn(&str) -> Result<T, String>) -> Result<Vec<T>, St
 }
 
 fn upstream(text: &str) -> Result<Url, String> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or("must be the http or https base URL of a Bazaar")?;
-    let has_credentials = !url.username().is_empty() || url.password().is_some();
-    if has_credentials || url.query().is_some() || url.fragment().is_some() {
+    let url = urls::parse_web(text).ok_or("must be the http or https base URL of a Bazaar")?;
+    if urls::has_credentials(&url) || url.query().is_some() || url.fragment().is_some() {
         return Err("may have a path, but no credentials, query or fragment".into());
     }
     Ok(url)

@@ -67,9 +67,7 @@ impl Bazaar {
     ) -> Result<Page, Failure> {
         let response = self.get(self.search_url(search, network), client).await?;
         let page = Page::read(self.body_of(&response)?).map_err(unreadable)?;
-        // Another dialect's rows have no id that a wallet could pay by.
-        let is_rail402 = |listing: &Listing| !listing.registrations.is_empty();
-        if !page.rows.is_empty() && !page.listings().any(is_rail402) {
+        if !is_rail402s(&page) {
             return Err(unreadable(ReadError::WrongShape));
         }
         Ok(page)
@@ -171,6 +169,15 @@ impl Bazaar {
             _ => rejected(&format!("{refused}.")),
         }
     }
+}
+
+/// Another dialect's rows have no id that a wallet could pay by. Without rows the envelope has to
+/// tell, or a wrong upstream would look like a catalogue with no match.
+fn is_rail402s(page: &Page) -> bool {
+    if page.rows.is_empty() {
+        return page.rail402 || (page.paginated && !page.stellarsight);
+    }
+    page.listings().any(|listing| !listing.registrations.is_empty())
 }
 
 /// Records when it is dropped, so that a request whose caller left is counted too.

@@ -6,6 +6,7 @@
 use rmcp::model::JsonObject;
 use serde::Serialize;
 use serde_json::{Value, json};
+use stellarsight_discovery::{QUERY_CHARS_MAX, is_uuid};
 use stellarsight_x402::{AddressKind, Amount};
 
 use super::policy::DefaultPolicy;
@@ -14,7 +15,6 @@ use crate::{
     code::{Failure, shown},
 };
 
-pub(super) const QUERY_CHARS_MAX: usize = 500;
 pub(super) const CURSOR_CHARS_MAX: usize = 512;
 pub(super) const LIMIT_DEFAULT: usize = 5;
 /// The local server's bound, which the schema shares so that one call works with both.
@@ -25,7 +25,6 @@ pub(super) const KINDS: [&str; 2] = ["http", "mcp"];
 
 const WHOLE_DIGITS_MAX: usize = 15;
 const FRACTION_DIGITS_MAX: usize = 18;
-const UUID_GROUPS: [usize; 5] = [8, 4, 4, 4, 12];
 const SEARCH_ISSUES_MAX: usize = 5;
 const GET_ISSUES_MAX: usize = 1;
 const UNKNOWN_KEY_CHARS_MAX: usize = 64;
@@ -199,9 +198,4 @@ fn is_decimal(text: &str) -> bool {
     is_digits(whole, WHOLE_DIGITS_MAX)
         && is_digits(fraction, FRACTION_DIGITS_MAX)
         && (whole == "0" || !whole.starts_with('0'))
-}
-
-fn is_uuid(text: &str) -> bool {
-    text.split('-').map(str::len).eq(UUID_GROUPS)
-        && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use stellarsight_discovery::{ListedOffer, Listing};
+use stellarsight_http::urls;
 use stellarsight_x402::{
     Amount,
     text::{self, clean, clean_raw_json},
@@ -184,9 +185,7 @@ fn why_not_callable(listing: &Listing) -> Option<&'static str> {
         Err(_) => Some("the URL is malformed"),
         Ok(url) if url.scheme() != "https" => Some("the URL is not https"),
         Ok(url) if url.port().is_some() => Some("the URL's port is not 443"),
-        Ok(url) if !url.username().is_empty() || url.password().is_some() => {
-            Some("the URL has credentials")
-        }
+        Ok(url) if urls::has_credentials(&url) => Some("the URL has credentials"),
         Ok(_) => None,
     }
 }

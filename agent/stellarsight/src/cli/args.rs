@@ -1,10 +1,11 @@
 //! The command line's grammar.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::{ffi::OsString, path::PathBuf};
 
-use clap::builder::styling::{AnsiColor, Styles};
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, ValueHint};
+use clap::{
+    ArgGroup, Args, Parser, Subcommand, ValueEnum, ValueHint,
+    builder::styling::{AnsiColor, Styles},
+};
 
 const STYLES: Styles = Styles::styled()
     .header(AnsiColor::Cyan.on_default().bold())
@@ -84,11 +85,11 @@ pub(super) struct Buy {
     #[arg(short = 'n', long)]
     pub dry_run: bool,
     #[command(flatten)]
-    pub terms: Terms,
+    pub options: PayOptions,
 }
 
 #[derive(Args)]
-pub(super) struct Terms {
+pub(super) struct PayOptions {
     /// A parameter of the call; NAME:=JSON gives a number, flag, list or object. Repeatable
     #[arg(short, long = "param", value_name = "NAME=VALUE")]
     pub params: Vec<String>,
@@ -166,7 +167,7 @@ pub(super) struct Pay {
     #[arg(long, value_name = "N", requires = "json")]
     pub offset: Option<String>,
     #[command(flatten)]
-    pub terms: Terms,
+    pub options: PayOptions,
 }
 
 #[derive(Args)]

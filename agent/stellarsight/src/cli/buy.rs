@@ -5,15 +5,17 @@ use std::io;
 use serde_json::{Map, Value, json};
 use stellarsight_x402::{Code, text};
 
-use super::args::Buy;
-use super::find::{joined, price, verdict};
-use super::page::{
-    Page, Span, accent, bad, caution, dim, each, good, heading, plain, shown, strong,
+use super::{
+    Exit,
+    args::Buy,
+    find::{joined, price, verdict},
+    notice::{refusal, warn_of},
+    page::{Page, Span, accent, bad, caution, dim, each, good, heading, plain, shown, strong},
+    pay,
+    session::Session,
+    terminal,
 };
-use super::session::{Session, refusal, warn_of};
-use super::{Exit, pay, terminal};
-use crate::tools::rejected;
-use crate::{Reply, Tool};
+use crate::{Reply, Tool, tools::rejected};
 
 const MARGIN: usize = 3;
 const METER_CELLS: usize = 10;
@@ -23,14 +25,14 @@ const PAYLOAD_LINES_MAX: usize = 40;
 const PAYLOAD_LINE_CHARS_MAX: usize = 400;
 
 pub(super) async fn run(session: &Session, buy: Buy) -> io::Result<Exit> {
-    let Buy { query, limit, dry_run, terms } = buy;
+    let Buy { query, limit, dry_run, options } = buy;
     let query = query.join(" ");
     let network = session.agent.wallet().map_or("", |wallet| wallet.policy().network.id());
     // A narration that cannot be printed ends here, before anything is spent.
     let narrate = |page: &Page| if session.json { Ok(()) } else { terminal::print(page) };
     narrate(&asking(session, &query, network))?;
 
-    let search = json!({"query": query, "limit": limit, "maxPrice": terms.max_price});
+    let search = json!({"query": query, "limit": limit, "maxPrice": options.max_price});
     let found = session.agent.call(Tool::Search, search).await;
     let mut page = Page::default();
     if found["ok"] == true {
@@ -49,7 +51,7 @@ pub(super) async fn run(session: &Session, buy: Buy) -> io::Result<Exit> {
     }
 
     let id = choice.get("listingId").unwrap_or(&choice["id"]);
-    let arguments = terms.arguments(json!({"listingId": id}), Map::new());
+    let arguments = options.arguments(json!({"listingId": id}), Map::new());
     pay::purchase(session, arguments, |reply| terminal::print(&outcome(reply))).await
 }
 

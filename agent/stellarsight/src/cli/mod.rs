@@ -4,8 +4,11 @@ mod args;
 mod budget;
 mod buy;
 mod doctor;
+mod export;
 mod find;
+mod notice;
 mod page;
+mod params;
 mod pay;
 mod payments;
 mod session;
@@ -13,18 +16,18 @@ mod signals;
 mod terminal;
 mod wallet;
 
-use std::ffi::OsString;
-use std::io;
-use std::path::Path;
+use std::{ffi::OsString, io, path::Path};
 
 use clap::CommandFactory;
 use serde_json::json;
 use stellarsight_wallet::{Env, Rejection};
 
-use self::args::{Cli, Command};
-use self::page::{Page, bad, plain};
-use self::session::Session;
-use self::signals::Signals;
+use self::{
+    args::{Cli, Command},
+    page::{Page, bad, plain},
+    session::Session,
+    signals::Signals,
+};
 use crate::{Tool, mcp};
 
 /// The program's exit status.

@@ -1,27 +1,31 @@
 //! `pay`, and the purchase that `buy` shares with it.
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Read};
-use std::sync::Arc;
-use std::time::Duration;
+use std::{
+    io::{self, IsTerminal},
+    sync::Arc,
+    time::Duration,
+};
 
 use serde_json::{Map, Value, json};
 use stellarsight_wallet::{Approval, Event, Origin, Rejection};
-use stellarsight_x402::text;
 
-use super::args::{Pay, Terms};
-use super::page::{Page, accent, caution, dim, good, plain, shown, strong};
-use super::session::{Session, refusal, warn};
-use super::signals::Signals;
-use super::{Exit, terminal};
-use crate::tools::{OBJECT_BYTES_MAX, bad_request};
+use super::{
+    Exit,
+    args::Pay,
+    notice::{refusal, warn},
+    page::{Page, accent, caution, dim, good, plain, shown, strong},
+    params::read_data,
+    session::Session,
+    signals::Signals,
+    terminal,
+};
 use crate::{Caller, FINISH_BOUND, Reply, Tool, stage};
 
 /// A shorter wait needs no explanation.
 const UNNOTICED_WAIT: Duration = Duration::from_millis(200);
 
 pub(super) async fn run(session: &Session, pay: Pay) -> io::Result<Exit> {
-    let Pay { url, listing_id, payment_id, method, data, dry_run, offset, terms } = pay;
+    let Pay { url, listing_id, payment_id, method, data, dry_run, offset, options } = pay;
     let posts = data.is_some() && url.is_some();
     let method = method.or_else(|| posts.then(|| "POST".into()));
     let target = json!({
@@ -29,7 +33,7 @@ pub(super) async fn run(session: &Session, pay: Pay) -> io::Result<Exit> {
         "dryRun": dry_run, "offset": offset,
     });
     let arguments = data.as_deref().map_or_else(|| Ok(Map::new()), read_data);
-    let arguments = arguments.and_then(|params| terms.arguments(target, params));
+    let arguments = arguments.and_then(|params| options.arguments(target, params));
     purchase(session, arguments, |reply| {
         let mut page = Page::default();
         receipt(&mut page, &reply.result);
@@ -106,69 +110,6 @@ async fn ask(question: String) -> Approval {
             Approval::Approved
         }
         _ => Approval::Declined,
-    }
-}
-
-impl Terms {
-    /// The pay tool's arguments: `target`, these terms, and each `--param` over `params`.
-    pub(super) fn arguments(
-        &self,
-        mut target: Value,
-        mut params: Map<String, Value>,
-    ) -> Result<Value, Rejection> {
-        let mut named = Map::new();
-        for param in &self.params {
-            let (name, value) = read_param(param)?;
-            if named.insert(name.to_owned(), value).is_some() {
-                let name = text::quote(name);
-                return Err(bad_request(format!(
-                    "{name} is given twice. For a list, use NAME:=[…]."
-                )));
-            }
-        }
-        params.extend(named);
-        target["params"] = params.into();
-        target["maxPrice"] = json!(self.max_price);
-        target["timeoutMs"] = json!(self.timeout_ms);
-        target["idempotencyKey"] = json!(self.idempotency_key);
-        Ok(target)
-    }
-}
-
-fn read_param(param: &str) -> Result<(&str, Value), Rejection> {
-    let wrong = |why: &str| bad_request(format!("`--param` {} {why}.", text::quote(param)));
-    let pair = param.split_once('=').filter(|(name, _)| !matches!(*name, "" | ":"));
-    let (name, value) = pair.ok_or_else(|| wrong("must be NAME=VALUE"))?;
-    match name.strip_suffix(':') {
-        Some(name) => {
-            Ok((name, serde_json::from_str(value).map_err(|_| wrong("has no JSON after :="))?))
-        }
-        None => Ok((name, value.into())),
-    }
-}
-
-fn read_data(data: &str) -> Result<Map<String, Value>, Rejection> {
-    let unreadable =
-        |why: &dyn std::fmt::Display| bad_request(format!("`--data` cannot be read: {why}."));
-    let read = |source: &mut dyn Read| {
-        let mut text = String::new();
-        let mut bounded = source.take(OBJECT_BYTES_MAX as u64 + 1);
-        let outcome = bounded.read_to_string(&mut text);
-        match bounded.limit() {
-            0 => Err(io::Error::other(format!("it is larger than {} MiB", OBJECT_BYTES_MAX >> 20))),
-            _ => outcome.map(|_| text),
-        }
-    };
-    let json = match data.strip_prefix('@') {
-        Some("-") => read(&mut io::stdin()),
-        Some(path) => File::open(path).and_then(|mut file| read(&mut file)),
-        None => Ok(data.to_owned()),
-    };
-    let json = json.map_err(|error| unreadable(&error))?;
-    match serde_json::from_str(json.trim_start_matches('\u{FEFF}')) {
-        Ok(Value::Object(params)) => Ok(params),
-        Ok(_) => Err(unreadable(&"it must be a JSON object")),
-        Err(error) => Err(unreadable(&format!("it is not JSON ({error})"))),
     }
 }
 

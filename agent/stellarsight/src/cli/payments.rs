@@ -1,55 +1,25 @@
-//! `payments`: the journal as a table, JSON or CSV.
+//! `payments`: which payments to list, and their table.
 
-use std::io::{self, BufWriter, Write};
+use std::io;
 
 use jiff::{Span, SpanRelativeTo, Timestamp, civil::Date, tz::Offset};
 use serde_json::{Value, json};
-use stellarsight_wallet::{Code, Money, PaymentFilter, PaymentRecord, Rejection, Wallet};
+use stellarsight_wallet::{Code, Money, PaymentFilter, Rejection, Wallet};
 use stellarsight_x402::{AddressKind, text};
 
-use super::args::{MoneyState, Payments};
-use super::page::{self, Page, caution, dim, good, plain, shown};
-use super::session::{Session, warn};
-use super::{Exit, terminal};
+use super::{
+    Exit,
+    args::{MoneyState, Payments},
+    export::{Stopped, created_at, export},
+    notice::warn,
+    page::{self, Page, caution, dim, good, plain, shown},
+    session::Session,
+    terminal,
+};
 use crate::tools::{bad_request, rejected};
 
 const TABLE_ROWS_DEFAULT: u32 = 20;
-/// An export of a million payments holds only this many in memory.
-const ROWS_AT_ONCE: u32 = 1000;
 const URL_CHARS_MAX: usize = 100;
-
-const CSV_COLUMNS: [&str; 13] = [
-    "paymentId",
-    "time",
-    "money",
-    "delivered",
-    "price",
-    "amount",
-    "asset",
-    "network",
-    "payer",
-    "payTo",
-    "method",
-    "url",
-    "txHash",
-];
-
-enum Stopped {
-    Refused(Rejection),
-    Output(io::Error),
-}
-
-impl From<Rejection> for Stopped {
-    fn from(rejection: Rejection) -> Self {
-        Self::Refused(rejection)
-    }
-}
-
-impl From<io::Error> for Stopped {
-    fn from(error: io::Error) -> Self {
-        Self::Output(error)
-    }
-}
 
 pub(super) async fn run(session: &Session, options: Payments) -> io::Result<Exit> {
     match list(session, &options).await {
@@ -71,7 +41,7 @@ async fn list(session: &Session, options: &Payments) -> Result<(), Stopped> {
         warn(&format!("The ledger could not be asked about open payments. {}", fault.reason));
     }
     if options.csv || session.json {
-        return export(Batches::read(wallet, filter)?, options.csv);
+        return export(wallet, filter, options.csv);
     }
     let limit = filter.limit.or(Some(TABLE_ROWS_DEFAULT));
     let rows = json!(wallet.payments(&PaymentFilter { limit, ..filter })?);
@@ -97,8 +67,7 @@ fn filter(wallet: &Wallet, options: &Payments) -> Result<PaymentFilter, Rejectio
         Ok::<_, Rejection>(parsed.transpose()?.map(Timestamp::as_millisecond))
     };
     let contract = |name: &String| {
-        let mut assets = wallet.policy().allowances.iter().map(|allowance| &allowance.asset);
-        let allowed = assets.find(|asset| asset.is_named(name)).map(|asset| asset.contract.clone());
+        let allowed = wallet.policy().allowed_asset(name).map(|asset| asset.contract.clone());
         let literal = (AddressKind::of(name) == Some(AddressKind::Contract)).then(|| name.clone());
         allowed.or(literal).ok_or_else(|| {
             let name = text::quote(name);
@@ -133,81 +102,6 @@ fn moment(text: &str, now: Timestamp) -> Option<Timestamp> {
     text.parse().ok().or_else(day).or_else(ago)
 }
 
-/// The matching payments, newest first, read a batch ahead.
-struct Batches<'a> {
-    wallet: &'a Wallet,
-    filter: PaymentFilter,
-    left: u32,
-    ahead: Vec<PaymentRecord>,
-}
-
-impl<'a> Batches<'a> {
-    /// Reads the first batch, so that a damaged journal is refused before anything is printed.
-    fn read(wallet: &'a Wallet, filter: PaymentFilter) -> Result<Self, Rejection> {
-        let left = filter.limit.unwrap_or(u32::MAX);
-        let mut batches = Self { wallet, filter, left, ahead: Vec::new() };
-        batches.advance()?;
-        Ok(batches)
-    }
-
-    fn advance(&mut self) -> Result<Vec<PaymentRecord>, Rejection> {
-        let wanted = self.left.min(ROWS_AT_ONCE);
-        self.filter.limit = Some(wanted);
-        self.filter.before = self.ahead.last().map(|payment| payment.payment_id);
-        self.left -= wanted;
-        Ok(std::mem::replace(&mut self.ahead, self.wallet.payments(&self.filter)?))
-    }
-
-    fn for_each(mut self, mut write: impl FnMut(Value) -> io::Result<()>) -> Result<(), Stopped> {
-        while !self.ahead.is_empty() {
-            self.advance()?.iter().try_for_each(|payment| write(json!(payment)))?;
-        }
-        Ok(())
-    }
-}
-
-fn export(payments: Batches, as_csv: bool) -> Result<(), Stopped> {
-    let mut out = BufWriter::new(io::stdout().lock());
-    if as_csv {
-        let mut sheet = csv::Writer::from_writer(out);
-        let mut write = |row: [String; CSV_COLUMNS.len()]| {
-            sheet.write_record(row).map_err(|error| match error.into_kind() {
-                csv::ErrorKind::Io(error) => error,
-                other => io::Error::other(format!("{other:?}")),
-            })
-        };
-        write(CSV_COLUMNS.map(String::from))?;
-        payments.for_each(|mut payment| {
-            payment["time"] = time(&payment, "%Y-%m-%dT%H:%M:%SZ").into();
-            write(CSV_COLUMNS.map(|column| as_text_cell(&shown(&payment[column]))))
-        })?;
-        return Ok(sheet.flush()?);
-    }
-    let mut separator = "";
-    write!(out, r#"{{"ok":true,"payments":["#)?;
-    payments.for_each(|payment| {
-        let before = std::mem::replace(&mut separator, ",");
-        write!(out, "{before}{}", terminal::escape_hidden(&payment.to_string()))
-    })?;
-    writeln!(out, "]}}")?;
-    Ok(out.flush()?)
-}
-
-/// A spreadsheet runs a cell that opens like a formula, and may split cells at `;` as well.
-fn as_text_cell(value: &str) -> String {
-    let line = text::one_line(value, usize::MAX);
-    let guarded = |part: &str| {
-        let is_formula = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']);
-        format!("{}{part}", if is_formula { "'" } else { "" })
-    };
-    line.split(';').map(guarded).collect::<Vec<_>>().join(";")
-}
-
-fn time(payment: &Value, format: &str) -> String {
-    let created = payment["createdMs"].as_i64().and_then(|ms| Timestamp::from_millisecond(ms).ok());
-    created.map(|time| time.strftime(format).to_string()).unwrap_or_default()
-}
-
 pub(super) fn table<'a>(page: &'a mut Page, payments: &[Value]) -> &'a mut Page {
     let row = |payment: &Value| {
         let money = match payment["money"].as_str() {
@@ -218,7 +112,7 @@ pub(super) fn table<'a>(page: &'a mut Page, payments: &[Value]) -> &'a mut Page 
         let units = || format!("{} units", shown(&payment["amount"]));
         [
             plain(shown(&payment["paymentId"])),
-            plain(time(payment, "%Y-%m-%d %H:%M")),
+            plain(created_at(payment, "%Y-%m-%d %H:%M")),
             plain(payment["price"].as_str().map_or_else(units, str::to_owned)),
             money,
             if payment["delivered"] == true { plain("yes") } else { caution("no") },
@@ -243,13 +137,5 @@ mod tests {
         for ambiguous in ["01/03/2026", "2026-03-01T09:00", "yesterday", "7"] {
             assert_eq!(read(ambiguous), None, "{ambiguous}");
         }
-    }
-
-    #[test]
-    fn no_cell_opens_like_a_formula() {
-        assert_eq!(as_text_cell("=1+1"), "'=1+1");
-        assert_eq!(as_text_cell("\t@SUM(A1)"), "' @SUM(A1)");
-        assert_eq!(as_text_cell("https://a.example/x;=1+1"), "https://a.example/x;'=1+1");
-        assert_eq!(as_text_cell("0.01 USDC"), "0.01 USDC");
     }
 }

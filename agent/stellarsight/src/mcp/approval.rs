@@ -4,33 +4,31 @@
 //! call with the question, and the host calls again with the answer. Either way the answer travels
 //! outside the tool's arguments, where a model cannot write.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{collections::VecDeque, sync::Arc};
 
 use parking_lot::Mutex;
-use rmcp::model::{
-    CallToolRequestParams, CancelledNotificationParam, ClientResult, ElicitRequest,
-    ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationSchema, InputRequest,
-    InputRequiredResult, JsonObject, RequestId, ServerRequest,
+use rmcp::{
+    Peer, RoleServer, ServiceError,
+    model::{
+        CallToolRequestParams, CancelledNotificationParam, ClientResult, ElicitRequest,
+        ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationSchema, InputRequest,
+        InputRequiredResult, JsonObject, RequestId, ServerRequest,
+    },
+    service::{PeerRequestOptions, RequestContext},
 };
-use rmcp::service::{PeerRequestOptions, RequestContext};
-use rmcp::{Peer, RoleServer, ServiceError};
 use sha2::{Digest, Sha256};
 use stellarsight_wallet::{Approval, Approver, Terms};
 use tokio::time::Instant;
 
 use crate::stage;
 
-/// Long enough to come back to the desk. An older answer approves nothing.
-const ANSWER_WITHIN: Duration = Duration::from_secs(600);
 /// More than a person can have open; the oldest is forgotten, and asked again if it is answered.
 const OPEN_QUESTIONS_MAX: usize = 64;
 /// Names both the question among a result's input requests and its one form field.
 const APPROVE: &str = "approve";
 
-/// A digest of a call's arguments.
-type Call = [u8; 32];
+/// Ties a question to the call that raised it.
+type ArgumentsDigest = [u8; 32];
 
 /// The questions that hosts have yet to answer. A host holds only a random handle to one.
 #[derive(Default)]
@@ -38,13 +36,13 @@ pub(super) struct Questions(Mutex<VecDeque<Question>>);
 
 struct Question {
     handle: String,
-    call: Call,
+    call: ArgumentsDigest,
     terms: Terms,
     asked: Instant,
 }
 
 impl Questions {
-    fn open(&self, call: Call, terms: Terms) -> Option<String> {
+    fn open(&self, call: ArgumentsDigest, terms: Terms) -> Option<String> {
         let handle = format!("{:016x}{:016x}", getrandom::u64().ok()?, getrandom::u64().ok()?);
         let mut open = self.0.lock();
         open.truncate(OPEN_QUESTIONS_MAX - 1);
@@ -53,14 +51,18 @@ impl Questions {
     }
 
     /// The terms that `request` answers, and its answer. A question is answered once.
-    fn close(&self, request: &CallToolRequestParams, call: Call) -> Option<(Terms, Approval)> {
+    fn close(
+        &self,
+        request: &CallToolRequestParams,
+        call: ArgumentsDigest,
+    ) -> Option<(Terms, Approval)> {
         let handle = request.request_state.as_ref()?;
         let mut open = self.0.lock();
         let place = open.iter().position(|question| question.handle == *handle)?;
         let question = open.remove(place)?;
         let answer = request.input_responses.as_ref()?.get(APPROVE)?;
         let answer = serde_json::from_value(answer.clone()).ok()?;
-        (question.call == call && question.asked.elapsed() <= ANSWER_WITHIN)
+        (question.call == call && question.asked.elapsed() <= Approval::TIMEOUT)
             .then(|| (question.terms, verdict(&answer)))
     }
 }
@@ -70,7 +72,7 @@ pub(super) enum Asking {
     Impossible,
     WithinTheCall(Peer<RoleServer>),
     BetweenCalls {
-        call: Call,
+        call: ArgumentsDigest,
         answered: Option<(Terms, Approval)>,
         /// The terms that the wallet asked about and `answered` does not cover.
         unanswered: Arc<Mutex<Option<Terms>>>,
@@ -129,7 +131,7 @@ impl Asking {
     }
 }
 
-fn digest(arguments: Option<&JsonObject>) -> Call {
+fn digest(arguments: Option<&JsonObject>) -> ArgumentsDigest {
     let mut arguments = serde_json::json!(arguments);
     // A host may reorder keys between the two calls.
     arguments.sort_all_objects();
@@ -162,7 +164,7 @@ fn verdict(answer: &ElicitResult) -> Approval {
 
 async fn ask(peer: Peer<RoleServer>, terms: Terms) -> Approval {
     let request = ServerRequest::ElicitRequest(form(&terms));
-    let options = PeerRequestOptions::with_timeout(ANSWER_WITHIN);
+    let options = PeerRequestOptions::with_timeout(Approval::TIMEOUT);
     let Ok(sent) = peer.send_request_with_option(request, options).await else {
         return Approval::CannotAsk;
     };

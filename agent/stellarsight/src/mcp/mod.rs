@@ -1,6 +1,7 @@
 //! The tools as an MCP server over a pair of byte streams.
 
 mod approval;
+mod lines;
 mod progress;
 mod server;
 mod transport;
@@ -8,7 +9,7 @@ mod transport;
 use std::sync::Arc;
 
 use rmcp::ServiceExt;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
 use self::server::Server;
@@ -25,8 +26,7 @@ where
     W: AsyncWrite + Send + Unpin + 'static,
 {
     let open = Arc::new(OpenCalls::new(stop.child_token()));
-    // A last request without its line end is still a request.
-    let transport = HostTransport::new(input.chain(&b"\n"[..]), output, Arc::clone(&open));
+    let transport = HostTransport::new(lines::mended(input), output, Arc::clone(&open));
     match Server::new(agent.clone(), open).serve(transport).await {
         Ok(session) => drop(session.waiting().await),
         Err(error) => tracing::debug!("the session ended before it began: {error}"),

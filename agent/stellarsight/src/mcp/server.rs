@@ -9,11 +9,13 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::Value;
-use stellarsight_x402::text;
+use stellarsight_x402::{Rejection, text};
 
 use super::approval::{Asking, Questions};
+use super::lines::UNREADABLE;
 use super::progress::with_progress;
 use super::transport::OpenCalls;
+use crate::tools::bad_request;
 use crate::{Agent, Caller, Tool};
 
 const INSTRUCTIONS: &str = "\
@@ -94,7 +96,7 @@ impl ServerHandler for Server {
             let (name, known) = (text::quote(&request.name), Tool::ALL.map(Tool::name).join(", "));
             ErrorData::invalid_params(format!("There is no tool {name}. There are: {known}."), None)
         })?;
-        if let Err(rejection) = self.open.has_room() {
+        if let Err(rejection) = self.open.has_room().and(is_readable(&context)) {
             return Ok(tool_result(tool.refusal(rejection).result).into());
         }
         if tool == Tool::Pay {
@@ -104,6 +106,16 @@ impl ServerHandler for Server {
         let call = |_| self.agent.call_with(tool, arguments_of(request), caller);
         Ok(tool_result(with_progress(&context, call).await.result).into())
     }
+}
+
+fn is_readable(context: &RequestContext<RoleServer>) -> Result<(), Rejection> {
+    if !context.meta.contains_key(UNREADABLE) {
+        return Ok(());
+    }
+    Err(bad_request(
+        "The arguments cannot be read: they are nested more than 125 deep, or hold text that is \
+         not Unicode, such as half a surrogate pair.",
+    ))
 }
 
 fn arguments_of(request: CallToolRequestParams) -> Value {

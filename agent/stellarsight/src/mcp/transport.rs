@@ -19,10 +19,8 @@ use stellarsight_wallet::{Handover, Rejection};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
-use crate::tools::{OBJECT_BYTES_MAX, bad_request};
-
-/// Room for the largest `params` even when a host sends it as an escaped string.
-const LINE_BYTES_MAX: usize = 2 * OBJECT_BYTES_MAX + 64 * 1024;
+use super::lines::LINE_BYTES_MAX;
+use crate::tools::bad_request;
 
 /// Far above what a model asks for at once; it bounds the memory that a runaway host can take.
 const OPEN_CALLS_MAX: usize = 1024;

@@ -17,9 +17,9 @@ pub(crate) enum Kind {
         chars_max: usize,
     },
     Integer {
-        min: u64,
-        max: u64,
-        default: u64,
+        min: usize,
+        max: usize,
+        default: usize,
     },
     /// An amount in atomic units. It travels as a string, since it may exceed 2^53.
     Atomic,
@@ -96,7 +96,7 @@ impl Kind {
                 word().filter(|text| text.chars().count() <= chars_max).map(Value::from)
             }
             Self::Integer { min, max, .. } => word()
-                .and_then(|text| whole_digits(&text)?.parse::<u64>().ok())
+                .and_then(|text| whole_digits(&text)?.parse::<usize>().ok())
                 .filter(|number| (min..=max).contains(number))
                 .map(Value::from),
             // The text "1.0" is refused: it most likely means one whole USDC.

@@ -1,21 +1,29 @@
 //! `stellarsight_search`, `stellarsight_browse` and `stellarsight_describe`. None needs a key.
 
 use serde_json::{Value, json};
-use stellarsight_discovery::{BrowseRequest, QUERY_MAX, SearchRequest};
+use stellarsight_discovery::{BrowseRequest, QUERY_CHARS_MAX, SearchRequest};
 use stellarsight_x402::Rejection;
 
-use super::Definition;
-use super::arguments::{Arguments, Field, Kind, Signature, URL, Unknown};
-use super::shape::{
-    self, Property, any_json, any_object, described, flag, integer, list, nullable, number, object,
-    text,
+use super::{
+    Definition,
+    arguments::{Arguments, Field, Kind, Signature, URL, Unknown},
+    shape::{
+        self, Property, any_json, any_object, described, flag, integer, list, nullable, number,
+        object, text,
+    },
 };
 use crate::Agent;
 
-const QUERY: Field =
-    Field::required("query", Kind::Text { chars_max: QUERY_MAX }, "What you need, in plain words");
-const SEARCH_LIMIT: Field =
-    Field::optional("limit", Kind::Integer { min: 1, max: 50, default: 5 }, "How many results");
+const QUERY: Field = Field::required(
+    "query",
+    Kind::Text { chars_max: QUERY_CHARS_MAX },
+    "What you need, in plain words",
+);
+const SEARCH_LIMIT: Field = Field::optional(
+    "limit",
+    Kind::Integer { min: 1, max: SearchRequest::LIMIT_MAX, default: SearchRequest::LIMIT_DEFAULT },
+    "How many results",
+);
 const NETWORK: Field = Field::optional(
     "network",
     Kind::Text { chars_max: 64 },
@@ -28,17 +36,20 @@ const MAX_PRICE: Field = Field::optional(
 );
 const CURSOR: Field = Field::optional(
     "cursor",
-    Kind::Text { chars_max: 32 * 1024 },
+    Kind::Text { chars_max: SearchRequest::CURSOR_BYTES_MAX },
     "`pagination.cursor` of the same search, for its next page",
 );
 const TYPE: Field = Field::optional("type", Kind::Choice(&["http", "mcp"]), "Only this kind");
 const PAY_TO: Field =
     Field::optional("payTo", Kind::Text { chars_max: 128 }, "Only this payee's services");
-const BROWSE_LIMIT: Field =
-    Field::optional("limit", Kind::Integer { min: 1, max: 100, default: 20 }, "How many services");
+const BROWSE_LIMIT: Field = Field::optional(
+    "limit",
+    Kind::Integer { min: 1, max: BrowseRequest::LIMIT_MAX, default: BrowseRequest::LIMIT_DEFAULT },
+    "How many services",
+);
 const OFFSET: Field = Field::optional(
     "offset",
-    Kind::Integer { min: 0, max: 1_000_000, default: 0 },
+    Kind::Integer { min: 0, max: BrowseRequest::OFFSET_MAX, default: 0 },
     "How many to skip: `nextOffset` of the previous page",
 );
 const ID: Field = Field::required("id", URL, "An `id` or `listingId` from a search or browse");

@@ -3,17 +3,21 @@
 use std::time::Duration;
 
 use http::Method;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use stellarsight_discovery::Call;
 use stellarsight_wallet::{
-    Amount, Body, Code, Origin, PayRequest, PayResult, Rejection, ToolCall, Wallet,
+    ANSWER_BYTES_MAX, Amount, Body, Code, Handover, Origin, PayRequest, PayResult, Rejection,
+    Wallet,
 };
 use stellarsight_x402::text::quote;
 use tokio::time::{Instant, timeout};
 
-use super::arguments::{Arguments, Field, Kind, Signature, URL, Unknown, bad_request};
-use super::excerpt::Excerpt;
-use super::{Definition, receipt, unless_cancelled};
+use super::{
+    Definition,
+    arguments::{Arguments, Field, Kind, Signature, URL, Unknown, bad_request},
+    excerpt::Excerpt,
+    receipt, unless_cancelled,
+};
 use crate::{Agent, Caller, Reply};
 
 const TARGET_URL: Field = Field::optional(
@@ -44,7 +48,11 @@ const MAX_PRICE: Field = Field::optional(
 );
 const TIMEOUT_MS: Field = Field::optional(
     "timeoutMs",
-    Kind::Integer { min: 1000, max: 120_000, default: 30_000 },
+    Kind::Integer {
+        min: 1000,
+        max: 120_000,
+        default: PayRequest::TIMEOUT_DEFAULT.as_millis() as usize,
+    },
     "How long to wait. A payment that was sent still finishes, and a repeat gets its answer",
 );
 const IDEMPOTENCY_KEY: Field = Field::optional(
@@ -64,7 +72,7 @@ const PAYMENT_ID: Field = Field::optional(
 );
 const OFFSET: Field = Field::optional(
     "offset",
-    Kind::Integer { min: 0, max: stellarsight_wallet::ANSWER_BYTES_MAX as u64, default: 0 },
+    Kind::Integer { min: 0, max: ANSWER_BYTES_MAX, default: 0 },
     "`nextOffset` of an answer that was cut, for its next part. Never pays",
 );
 
@@ -105,12 +113,7 @@ pub(super) async fn run(
     let (result, handover) = match arguments.text(&PAYMENT_ID) {
         Some(id) => (wallet.answer(id.parse()?)?, None),
         None => {
-            let mut request = request(agent, wallet, &mut arguments, caller).await?;
-            if offset > 0 {
-                // A free answer is not stored, so its next part is fetched again.
-                request.max_price = Some(Amount::ZERO);
-            }
-            let (result, handover) = wallet.pay(request).await;
+            let (result, handover) = buy(agent, wallet, &mut arguments, caller).await?;
             if offset > 0 && result.terms.is_some() && result.payment_id.is_none() {
                 return Err(bad_request("`offset` into a paid answer needs its `paymentId`."));
             }
@@ -125,40 +128,50 @@ pub(super) fn refusal(rejection: Rejection) -> Reply {
     receipt::with_body(&PayResult::from(rejection), Excerpt::default()).into()
 }
 
-async fn request(
+async fn buy(
     agent: &Agent,
     wallet: &Wallet,
     arguments: &mut Arguments,
     caller: Caller,
-) -> Result<PayRequest, Rejection> {
+) -> Result<(PayResult, Handover), Rejection> {
     let mut patience = Duration::from_millis(arguments.integer(&TIMEOUT_MS) as u64);
     let params = arguments.take_object(&PARAMS);
     let method = arguments.text(&METHOD).and_then(|name| name.parse().ok());
-    let target = match (arguments.text(&LISTING_ID), arguments.text(&TARGET_URL)) {
+    let (target, alias) = match (arguments.text(&LISTING_ID), arguments.text(&TARGET_URL)) {
         (Some(id), url) => {
             let started = Instant::now();
             let lookup =
                 timeout(patience, listed(agent, wallet, &id, url.as_deref(), method, &params));
             let too_slow = |_| Code::Timeout.because("The Bazaar took all of `timeoutMs`.");
-            let target =
-                unless_cancelled(&caller, async { lookup.await.map_err(too_slow)? }).await?;
+            let target = unless_cancelled(&caller, async { lookup.await.map_err(too_slow)? }).await;
             patience = patience.saturating_sub(started.elapsed());
-            target
+            (target, Some(json!([id, url, arguments.text(&METHOD), params])))
         }
         (None, Some(url)) => {
-            PayRequest { origin: caller.origin, ..of_call(Call::direct(&url, method, &params)?) }
+            let call = Call::direct(&url, method, &params)?;
+            (Ok(PayRequest { origin: caller.origin, ..of_call(call) }), None)
         }
         (None, None) => return Err(bad_request("`url` or `listingId` is required.")),
     };
-    Ok(PayRequest {
-        max_price: arguments.amount(&MAX_PRICE),
+    let request = |target| PayRequest {
+        // A free answer is not stored, so its next part is fetched again.
+        max_price: match arguments.integer(&OFFSET) {
+            0 => arguments.amount(&MAX_PRICE),
+            _ => Some(Amount::ZERO),
+        },
         timeout: patience,
         idempotency_key: arguments.text(&IDEMPOTENCY_KEY),
+        alias,
         dry_run: arguments.flag(&DRY_RUN),
         approver: caller.approver,
         on_event: caller.on_event,
         cancel: caller.cancel,
         ..target
+    };
+    Ok(match target {
+        Ok(target) => wallet.pay(request(target)).await,
+        // The listing is gone or out of reach, but an earlier call may have paid it.
+        Err(obstacle) => wallet.recall(request(PayRequest::get("")), obstacle).await,
     })
 }
 
@@ -193,7 +206,7 @@ async fn listed(
 fn of_call(Call { url, method, body, tool }: Call) -> PayRequest {
     PayRequest {
         body: body.map(|body| Body { content_type: Some(body.content_type), bytes: body.bytes }),
-        tool: tool.map(|tool| ToolCall { name: tool.name, arguments: tool.arguments }),
+        tool,
         ..PayRequest::new(method, url)
     }
 }

@@ -97,6 +97,31 @@ fn whatever_comes_first_the_next_valid_request_is_answered() {
 }
 
 #[test]
+fn null_arguments_count_as_none() {
+    let input = initialize("2025-06-18") + &call(1, "stellarsight_search", Value::Null);
+    let answers = session(&mut Offline::new().command(&["mcp"]), input);
+    let reason = answers[&1]["result"]["structuredContent"]["reason"].as_str().unwrap();
+    assert!(reason.starts_with("`query` is required"), "{reason}");
+}
+
+#[test]
+fn arguments_that_cannot_be_held_are_refused_and_not_left_unanswered() {
+    let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+    let paying = |id, json: &str| {
+        call(id, "stellarsight_pay", json!({"params": "JSON"})).replace("\"JSON\"", json)
+    };
+    let calls = [paying(1, r#"{"a":"\ud83d"}"#), paying(2, &nested(125)), paying(3, &nested(124))];
+    let input = initialize("2025-06-18") + &calls.concat();
+    let answers = session(&mut Offline::new().command(&["mcp"]), input);
+    for (id, opening) in [(1, "The arguments cannot"), (2, "The arguments cannot"), (3, "`params`")]
+    {
+        let result = &answers[&id]["result"]["structuredContent"];
+        assert_eq!(result["code"], "STELLARSIGHT_BAD_REQUEST");
+        assert!(result["reason"].as_str().unwrap().starts_with(opening), "{result}");
+    }
+}
+
+#[test]
 fn text_and_structured_content_are_each_the_whole_result_at_every_log_level() {
     let input = initialize("2025-06-18") + &call(1, "stellarsight_search", json!({"query": "fx"}));
     let offline = Offline::new();

@@ -5,8 +5,11 @@ use std::collections::BTreeSet;
 use rusqlite::{Connection, OptionalExtension, params};
 use stellarsight_x402::{Network, Rejection};
 
-use super::{Digest, Journal, Payment, payment::select_payments};
-use crate::{Money, PaymentFilter, PaymentId};
+use super::{
+    Digest, Journal, Payment,
+    payment::{parsed, select_payments},
+};
+use crate::{Money, PaymentFilter, PaymentId, seller::Target};
 
 /// More than the longest authorization lasts.
 const NEARBY_MS: i64 = 2 * 3600 * 1000;
@@ -18,6 +21,24 @@ impl Journal {
         self.with(|db| {
             let sql = select_payments!("WHERE purchase = ? ORDER BY payment.id DESC LIMIT 1");
             db.prepare_cached(sql)?.query_row([purchase], Payment::from_row).optional()
+        })
+    }
+
+    /// The purchase, the request's digest and the target that an alias last stood for.
+    pub(crate) fn aliased(
+        &self,
+        alias: &Digest,
+    ) -> Result<Option<(Digest, Digest, Target)>, Rejection> {
+        self.reopen_if_changed();
+        self.with(|db| {
+            let sql = "SELECT purchase, request, url, method FROM payment WHERE alias = ?
+                       ORDER BY id DESC LIMIT 1";
+            let mut query = db.prepare_cached(sql)?;
+            let found = query.query_row([alias], |row| {
+                let (url, method) = (parsed(row, 2)?, parsed(row, 3)?);
+                Ok((row.get(0)?, row.get(1)?, Target { url, method, in_headers: true }))
+            });
+            found.optional()
         })
     }
 

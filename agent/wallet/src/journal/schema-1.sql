@@ -30,10 +30,12 @@ CREATE TABLE payment (
     decided_ms   INTEGER,
     tx_hash      TEXT,
     tracing      INTEGER NOT NULL, -- 1 while the ledger may still tell us something
-    delivery     TEXT    NOT NULL CHECK (delivery IN ('none', 'answered', 'handed-over'))
+    delivery     TEXT    NOT NULL CHECK (delivery IN ('none', 'answered', 'handed-over')),
+    alias        BLOB              -- digest of the caller's own name for the call, if it gave one
 ) STRICT;
 
 CREATE INDEX payment_by_purchase ON payment (purchase);
+CREATE INDEX payment_by_alias ON payment (alias) WHERE alias IS NOT NULL;
 CREATE INDEX payment_by_time ON payment (purse, spent_ms);
 CREATE INDEX payment_in_doubt ON payment (purse) WHERE tracing OR state = 'untraceable';
 

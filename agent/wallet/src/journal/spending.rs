@@ -19,6 +19,7 @@ pub(crate) struct Reservation<'a> {
     pub(crate) lifetime: Duration,
     pub(crate) purchase: &'a Digest,
     pub(crate) request: &'a Digest,
+    pub(crate) alias: Option<&'a Digest>,
     pub(crate) method: &'a str,
     pub(crate) url: &'a str,
     pub(crate) presentation: &'a Presentation,
@@ -90,14 +91,15 @@ fn reserve(
     let values = params![network, payer, asset, since_ms, integer(spent.atomic())?];
     let purse: i64 = db.prepare_cached(sql)?.query_row(values, |row| row.get(0))?;
 
-    let sql =
-        "INSERT INTO payment (purse, purchase, request, method, url, pay_to, amount, credentials,
-                   nonce, first_ledger, last_ledger, created_ms, spent_ms, state, tracing, delivery)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'open', 1, 'none')";
+    let sql = "INSERT INTO payment (purse, purchase, request, alias, method, url, pay_to, amount,
+                   credentials, nonce, first_ledger, last_ledger, created_ms, spent_ms, state,
+                   tracing, delivery)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'open', 1, 'none')";
     let id = db.prepare_cached(sql)?.insert(params![
         purse,
         reservation.purchase,
         reservation.request,
+        reservation.alias,
         reservation.method,
         reservation.url,
         quote.offer.pay_to,

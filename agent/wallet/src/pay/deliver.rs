@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use stellarsight_x402::{Code, Receipt, Rejection, classify_settle_failure, text};
+use stellarsight_x402::{Code, Offer, Receipt, Rejection, classify_settle_failure, text};
 use tokio::time::Instant;
 
 use super::{Draft, sign::Signed};
@@ -30,8 +30,11 @@ pub(super) struct Sent {
 /// What the seller made of the payment.
 enum Heard {
     Delivered,
-    /// It asked for payment again, with this cause if it gave one.
-    Refused(Option<String>),
+    /// It asked for payment again, with this cause and on these other terms if it gave any.
+    Refused {
+        cause: Option<String>,
+        new_terms: Option<String>,
+    },
     Failed(Rejection),
 }
 
@@ -47,14 +50,17 @@ impl Sent {
         };
         self.draft.hear(match &heard {
             Heard::Delivered => Ok(()),
-            Heard::Refused(cause) => Err(refusal(Code::SettleFailed, cause.as_deref())),
+            Heard::Refused { cause, .. } => Err(refusal(Code::SettleFailed, cause.as_deref())),
             Heard::Failed(rejection) => Err(rejection.clone()),
         });
 
         self.confirm(&receipt).await;
         let outcome = match heard {
             Heard::Delivered => Ok(()),
-            Heard::Refused(cause) => Err(self.diagnose(cause.as_deref(), &receipt).await),
+            Heard::Refused { cause, new_terms } => {
+                let rejection = self.diagnose(cause.as_deref(), &receipt).await;
+                Err(new_terms.iter().fold(rejection, |rejection, terms| rejection.and(terms)))
+            }
             Heard::Failed(rejection) => Err(rejection),
         };
         if let Err(rejection) = &outcome {
@@ -70,11 +76,19 @@ impl Sent {
     fn take_in(&self, reply: Reply) -> (Heard, Receipt) {
         let heard = match &reply.said {
             Said::Delivered => Heard::Delivered,
-            Said::PaymentRequired => Heard::Refused(reply.stated_cause()),
-            Said::Failed(rejection) => Heard::Failed(match reply.stated_cause() {
-                Some(cause) => rejection.clone().and(&format!("It says {}.", text::quote(&cause))),
-                None => rejection.clone(),
-            }),
+            Said::PaymentRequired => {
+                Heard::Refused { cause: reply.stated_cause(), new_terms: self.new_terms(&reply) }
+            }
+            Said::Failed(rejection) => {
+                let mut rejection = rejection.clone();
+                if let Some(cause) = reply.stated_cause() {
+                    rejection = rejection.and(&format!("It says {}.", text::quote(&cause)));
+                }
+                if matches!(reply.status, 400 | 422) {
+                    rejection = rejection.and("A corrected request is a new purchase.");
+                }
+                Heard::Failed(rejection)
+            }
         };
         let Reply { status, body, receipt, extensions, location, .. } = reply;
         let (answer, receipt) = (Answer { status, body, extensions }, receipt.unwrap_or_default());
@@ -91,6 +105,35 @@ impl Sent {
         (heard, receipt)
     }
 
+    /// Says what a second challenge asks, where the offer that was signed is no longer in it.
+    fn new_terms(&self, reply: &Reply) -> Option<String> {
+        let policy = self.wallet.policy();
+        let signed = self.signed.payment.offer(policy);
+        let offers: Vec<_> = reply.challenge().ok()?.offers(policy.network).flatten().collect();
+        let changes = |offer: &&Offer| {
+            (
+                offer.asset != signed.asset,
+                offer.pay_to != signed.pay_to,
+                offer.amount != signed.amount,
+            )
+        };
+        let nearest = offers.iter().min_by_key(changes)?;
+        let show = |offer: &Offer| {
+            let price = match policy.asset(&offer.asset) {
+                Some(asset) => asset.show(offer.amount),
+                None => format!("{} units of the token {}", offer.amount, offer.asset),
+            };
+            if nearest.pay_to == signed.pay_to {
+                price
+            } else {
+                format!("{price} to {}", offer.pay_to)
+            }
+        };
+        (changes(&nearest) != (false, false, false)).then(|| {
+            format!("The seller now asks {}, in place of {}.", show(nearest), show(&signed))
+        })
+    }
+
     /// Asks the ledger once, and keeps asking where the seller reports a settlement.
     async fn confirm(&mut self, receipt: &Receipt) {
         let rpc = self.wallet.0.node.within(CONFIRMATION_TIMEOUT);
@@ -101,6 +144,9 @@ impl Sent {
                 self.wallet.reconcile_one(rpc, payment, receipt.transaction.as_deref()).await;
             self.draft.edit(|result| result.show_payment(payment, self.wallet.policy()));
             let keep_asking = payment.tracing && receipt.reports_settlement();
+            if asked.is_err() {
+                pauses.back_off();
+            }
             if !keep_asking || !pauses.wait().await {
                 self.warn_if(asked);
                 break;

@@ -3,15 +3,11 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use stellarsight_x402::{Code, Offer, Policy, Rejection};
+use stellarsight_x402::{Code, Rejection};
 use tokio::time::Instant;
 
 use super::repeat::UNDELIVERED_HOLD;
-use crate::{
-    Event, Money, OnEvent, PayRequest, PayResult, Terms, Timings,
-    journal::{Answer, Payment, StoredAnswer},
-    result::milliseconds,
-};
+use crate::{Event, Money, OnEvent, PayRequest, PayResult, Timings, result::milliseconds};
 
 /// Shared by the call and by the delivery that may outlive it.
 #[derive(Clone)]
@@ -98,52 +94,5 @@ fn money_sentence(result: &PayResult, request: &PayRequest) -> String {
              without paying; to buy anew, pass a new idempotencyKey or wait {} minutes.",
             UNDELIVERED_HOLD.as_secs() / 60
         ),
-    }
-}
-
-impl PayResult {
-    pub(crate) fn show_payment(&mut self, payment: &Payment, policy: &Policy) {
-        self.payment_id = Some(payment.id);
-        self.payer = Some(payment.authorization.payer.to_string());
-        self.money = payment.state.money();
-        self.tx_hash.clone_from(&payment.tx_hash);
-        self.claimed_tx_hash.take_if(|_| payment.tx_hash.is_some());
-        self.terms = Some(terms_of(payment, policy));
-    }
-
-    pub(crate) fn show_stored(&mut self, StoredAnswer { answer, age }: StoredAnswer) {
-        Answer { status: self.status, body: self.body, extensions: self.extensions } = answer;
-        (self.repeat, self.age) = (true, Some(age));
-    }
-}
-
-impl Terms {
-    pub(super) fn of(offer: &Offer, url: String, policy: &Policy) -> Self {
-        let allowance = policy.allowance(&offer.asset);
-        Self {
-            url,
-            network: policy.network,
-            amount: offer.amount,
-            asset: offer.asset.clone(),
-            pay_to: offer.pay_to.clone(),
-            price: policy.asset(&offer.asset).map(|asset| asset.show(offer.amount)),
-            within_policy: true,
-            needs_approval: allowance
-                .is_some_and(|allowance| allowance.needs_approval(offer.amount)),
-        }
-    }
-}
-
-pub(crate) fn terms_of(payment: &Payment, policy: &Policy) -> Terms {
-    let terms = Terms::of(&offer_of(payment, policy), payment.url.clone(), policy);
-    Terms { network: payment.authorization.network, ..terms }
-}
-
-pub(super) fn offer_of(Payment { authorization, .. }: &Payment, policy: &Policy) -> Offer {
-    Offer {
-        amount: authorization.amount,
-        asset: authorization.asset.to_string(),
-        pay_to: authorization.pay_to.to_string(),
-        timeout: policy.authorization_lifetime,
     }
 }

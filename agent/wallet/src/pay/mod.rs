@@ -21,16 +21,11 @@ mod sign;
 
 use std::time::Duration;
 
-use deliver::Sent;
-use draft::Draft;
-pub(crate) use draft::terms_of;
-use purchase::Purchase;
-use repeat::Earlier;
-use sign::Signed;
 use stellarsight_x402::{Code, Constraints, Rejection};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+use self::{deliver::Sent, draft::Draft, purchase::Purchase, repeat::Earlier, sign::Signed};
 use crate::{
     Event, Origin, PayRequest, PayResult, PaymentId, Wallet, journal::Turn, result::milliseconds,
     seller::Seller,
@@ -64,10 +59,39 @@ struct Call<'a> {
 pub(crate) async fn pay(wallet: &Wallet, request: PayRequest) -> (PayResult, Handover) {
     let draft = Draft::new(&request);
     let calling = async { Call::new(wallet, &request, draft.clone())?.run().await };
+    conclude(wallet, &request, &draft, calling).await
+}
+
+/// `None` where no earlier payment concerns this call.
+pub(crate) async fn recall(
+    wallet: &Wallet,
+    request: &PayRequest,
+    obstacle: &Rejection,
+) -> Option<(PayResult, Handover)> {
+    if request.dry_run {
+        return None;
+    }
+    let call = Call::of(wallet, request, Purchase::recalled(wallet, request)?, Draft::new(request));
+    let calling = async {
+        match call.take_turn().await {
+            Ok((_, Earlier::Decides(outcome))) => outcome,
+            _ => Err(obstacle.clone()),
+        }
+    };
+    let (result, handover) = conclude(wallet, request, &call.draft, calling).await;
+    result.payment_id.is_some().then_some((result, handover))
+}
+
+async fn conclude(
+    wallet: &Wallet,
+    request: &PayRequest,
+    draft: &Draft,
+    calling: impl Future<Output = Result<(), Rejection>>,
+) -> (PayResult, Handover) {
     let outcome = wallet.0.aborted.run_until_cancelled(calling).await;
     let outcome =
         outcome.unwrap_or_else(|| Err(Code::Cancelled.because("The wallet was stopped.")));
-    let result = draft.finish(outcome, &request);
+    let result = draft.finish(outcome, request);
     let answered = result.payment_id.filter(|_| result.is_ok());
     (result, Handover(answered.map(|payment| (wallet.clone(), payment))))
 }
@@ -81,22 +105,23 @@ impl<'a> Call<'a> {
             payer => Some(payer?),
         };
         draft.edit(|result| result.payer = payer.map(Into::into));
-        Ok(Self {
+        let purchase =
+            Purchase::of(request, target, payer.unwrap_or_default(), wallet.policy().network);
+        Ok(Self::of(wallet, request, purchase, draft))
+    }
+
+    fn of(wallet: &'a Wallet, request: &'a PayRequest, purchase: Purchase, draft: Draft) -> Self {
+        Self {
             wallet,
             request,
-            purchase: Purchase::of(
-                request,
-                target,
-                payer.unwrap_or_default(),
-                wallet.policy().network,
-            ),
+            purchase,
             constraints: Constraints {
                 max_price: request.max_price,
                 listed: request.listed.clone(),
             },
             draft,
             patience: Patience::of(request),
-        })
+        }
     }
 
     async fn run(mut self) -> Result<(), Rejection> {

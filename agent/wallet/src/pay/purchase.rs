@@ -5,10 +5,11 @@ use std::time::Duration;
 use http::Method;
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
+use stellarsight_http::urls;
 use stellarsight_x402::{Code, Network, Rejection, text};
 use url::Url;
 
-use crate::{PayRequest, journal::Digest, seller::Target};
+use crate::{PayRequest, Wallet, journal::Digest, seller::Target};
 
 const URL_BYTES_MAX: usize = 16 * 1024;
 const BODY_BYTES_MAX: usize = 16 * 1024 * 1024;
@@ -22,6 +23,8 @@ pub(super) struct Purchase {
     pub(super) key: Digest,
     /// Equal for the same payer, network, method, URL and body.
     pub(super) request: Digest,
+    /// Equal for a call and its repeats, even before their request is known.
+    pub(super) alias: Option<Digest>,
     pub(super) target: Target,
     idempotency_key: Option<String>,
     tool: Option<String>,
@@ -37,6 +40,7 @@ impl Purchase {
             }
             (None, None) => Vec::new(),
         };
+        let alias = alias(request, payer, network);
         let (payer, network) = (payer.as_bytes(), network.id().as_bytes());
         let request_digest = digest(&[
             payer,
@@ -53,10 +57,19 @@ impl Purchase {
                 None => request_digest,
             },
             request: request_digest,
+            alias,
             target,
             idempotency_key,
             tool: tool.map(|tool| tool.name.clone()),
         }
+    }
+
+    /// The purchase that this request's alias last stood for.
+    pub(super) fn recalled(wallet: &Wallet, request: &PayRequest) -> Option<Self> {
+        let alias = alias(request, wallet.address().ok()?, wallet.policy().network)?;
+        let idempotency_key = request.idempotency_key.clone();
+        let (key, request, target) = wallet.0.journal.aliased(&alias).ok()??;
+        Some(Self { key, request, alias: Some(alias), target, idempotency_key, tool: None })
     }
 
     pub(super) fn is_keyed(&self) -> bool {
@@ -84,8 +97,7 @@ impl Purchase {
 /// Checks every argument, so that a bad one is named before any setting is.
 pub(super) fn target(request: &PayRequest) -> Result<Target, Rejection> {
     let bad = |why: String| Err(Code::BadRequest.because(why));
-    let parsed = Url::parse(&request.url).ok();
-    let Some(mut url) = parsed.filter(|url| matches!(url.scheme(), "http" | "https")) else {
+    let Some(mut url) = urls::parse_web(&request.url) else {
         return bad(format!(
             "`url` is {}, not an absolute http(s) URL.",
             text::quote(&request.url)
@@ -99,7 +111,7 @@ pub(super) fn target(request: &PayRequest) -> Result<Target, Rejection> {
     let body_bytes = request.body.as_ref().map_or(0, |body| body.bytes.len());
     let method = if request.tool.is_some() { Method::POST } else { request.method.clone() };
 
-    if url.authority().contains('@') {
+    if urls::has_credentials(&url) {
         bad("`url` holds a user name or a password; remove it.".into())
     } else if url.as_str().len() > URL_BYTES_MAX {
         bad(format!("`url` with its parameters is longer than {URL_BYTES_MAX} bytes."))
@@ -116,6 +128,12 @@ pub(super) fn target(request: &PayRequest) -> Result<Target, Rejection> {
     } else {
         Ok(Target { url, method, in_headers: true })
     }
+}
+
+fn alias(request: &PayRequest, payer: &str, network: Network) -> Option<Digest> {
+    let name = canonical(request.alias.clone()?);
+    let key = request.idempotency_key.as_deref().unwrap_or_default();
+    Some(digest(&[payer.as_bytes(), network.id().as_bytes(), key.as_bytes(), &name]))
 }
 
 /// A model that repeats a call may write its keys in another order.

@@ -1,7 +1,5 @@
 //! From the unpaid request to the one offer that may be signed.
 
-use std::time::Duration;
-
 use futures_util::FutureExt;
 use stellarsight_x402::{Asset, Challenge, Code, Offer, Quote, Rejection};
 use tokio::time::{Instant, timeout};
@@ -12,9 +10,6 @@ use crate::{
     seller::{Said, Seller, Target},
     stellar::{self, Head},
 };
-
-/// A person who has not answered by then has not approved.
-const APPROVAL_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// An offer that passed the policy and fits the budget.
 pub(super) struct Quoted {
@@ -145,8 +140,8 @@ impl Call<'_> {
         let approval = match &self.request.approver {
             Some(ask) => {
                 let asking = self.patience.cancel.run_until_cancelled(ask(terms.clone()));
-                let answered = timeout(APPROVAL_TIMEOUT, asking).await.map_err(|_| {
-                    let minutes = APPROVAL_TIMEOUT.as_secs() / 60;
+                let answered = timeout(Approval::TIMEOUT, asking).await.map_err(|_| {
+                    let minutes = Approval::TIMEOUT.as_secs() / 60;
                     Code::ApprovalDeclined
                         .because(format!("Nobody approved {price} within {minutes} minutes."))
                 });

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use stellarsight_x402::{Code, Rejection};
 
-use super::{Call, draft::offer_of, quote::Quoted};
+use super::{Call, quote::Quoted};
 use crate::{
     Authorization,
     journal::{Payment, Presentation, Reservation, State, Verdict},
@@ -61,6 +61,7 @@ impl Call<'_> {
             lifetime: lifetime.max(LIFETIME_MIN),
             purchase: &self.purchase.key,
             request: &self.purchase.request,
+            alias: self.purchase.alias.as_ref(),
             method: presentation.target.method.as_str(),
             url: &terms.url,
             presentation: &presentation,
@@ -93,7 +94,7 @@ impl Call<'_> {
         seller.permits(&presentation.target.url)?;
         if payment.state == State::Open {
             let policy = self.wallet.policy();
-            policy.judge(&offer_of(&payment, policy), &self.constraints)?;
+            policy.judge(&payment.offer(policy), &self.constraints)?;
         }
         match presentation.envelope() {
             Some(_) => Ok(Signed { payment, presentation, again: true }),

@@ -1,8 +1,11 @@
 //! A seller's reply, in one shape for both transports.
 
-use http::{Method, Response, header::CONTENT_TYPE, header::LOCATION};
+use http::{
+    Method, Response,
+    header::{ALLOW, CONTENT_TYPE, LOCATION},
+};
 use serde_json::{Map, Value};
-use stellarsight_http::{Http, Limits, read_body};
+use stellarsight_http::{Http, Limits, read_body, urls};
 use stellarsight_x402::{Challenge, Code, Receipt, Rejection, header, text};
 use url::Url;
 
@@ -10,6 +13,7 @@ use super::{REFUSAL_BYTES_MAX, Target, failure};
 use crate::Body;
 
 const CONTENT_TYPE_MAX: usize = 200;
+const ALLOW_MAX: usize = 80;
 const LOCATION_MAX: usize = 8192;
 /// A longer body is a page or a document, not a reason.
 pub(super) const REASON_BYTES_MAX: usize = 64 * 1024;
@@ -64,7 +68,10 @@ impl Reply {
                         ", a redirect that was not followed".into()
                     }
                     Some(wait) => format!(" and asks for a pause of {} s", wait.as_secs()),
-                    None => String::new(),
+                    None => match line(ALLOW, ALLOW_MAX).filter(|_| status == 405) {
+                        Some(allowed) => format!(": `method` must be {}", text::quote(&allowed)),
+                        None => String::new(),
+                    },
                 };
                 let reason = format!("The seller answered HTTP {status}{advice}.");
                 Said::Failed(Code::UpstreamError.because(reason))
@@ -119,7 +126,7 @@ impl Reply {
         };
         let mut url = from.url.join(self.location.as_ref()?).ok()?;
         url.set_fragment(None);
-        let is_plain = matches!(url.scheme(), "http" | "https") && !url.authority().contains('@');
+        let is_plain = urls::is_web(&url) && !urls::has_credentials(&url);
         let method = if becomes_get && !keep_method { Method::GET } else { from.method.clone() };
         is_plain.then_some(Target { url, method, ..*from })
     }

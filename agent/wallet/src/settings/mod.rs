@@ -6,16 +6,16 @@ mod rules;
 
 use std::path::PathBuf;
 
-pub use env::Env;
 use secrecy::{ExposeSecret, SecretString};
-use stellarsight_http::Guard;
+use stellarsight_http::{Guard, urls};
 use stellarsight_x402::{Code, Network, Policy, Rejection};
 use url::Url;
 
+pub use self::env::Env;
 use crate::{Credentials, LocalKey};
 
 /// The key file's name in the wallet's home.
-pub const KEY_FILE: &str = "payer.key";
+pub(crate) const KEY_FILE: &str = "payer.key";
 
 const RPC_URL_DEFAULT: &str = "https://soroban-testnet.stellar.org";
 const SELLER_URL_DEFAULT: &str = "http://localhost:4023";
@@ -105,8 +105,7 @@ pub fn network(env: &Env) -> Result<Network, Rejection> {
 fn rpc_url(env: &Env, network: Network) -> Result<Url, Rejection> {
     let configured = env.parse(name::RPC_URL, |text| {
         let url = web_url(text)?;
-        let is_local = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        if network == Network::Pubnet && url.scheme() != "https" && !is_local {
+        if network == Network::Pubnet && url.scheme() != "https" && !urls::is_localhost(&url) {
             return Err(
                 "on stellar:pubnet it must be https, unless the node is on this machine".into()
             );
@@ -134,8 +133,8 @@ fn guard(env: &Env) -> Result<Guard, Rejection> {
 
 /// The value is left out of the message: an RPC's URL often holds an API key.
 fn web_url(text: &str) -> Result<Url, String> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| "expected a URL that begins with http:// or https://".into())
+    urls::parse_web(text)
+        .ok_or_else(|| "expected a URL that begins with http:// or https://".into())
 }
 
 /// The entries of a list that commas or spaces separate.

@@ -22,6 +22,8 @@ const PASSPHRASE_AGE_MAX: Duration = Duration::from_secs(300);
 const REST_MAX: Duration = Duration::from_secs(60);
 const POLL_PAUSE_MIN: Duration = Duration::from_millis(50);
 const POLL_PAUSE_MAX: Duration = Duration::from_secs(1);
+/// Leaves five rounds of questions in ten seconds, the second of them soon after a single blip.
+const FAILURE_PAUSE_FACTOR: u32 = 3;
 
 /// The operator's RPC node.
 pub(crate) struct Node {
@@ -142,6 +144,11 @@ pub(crate) struct Pauses {
 }
 
 impl Pauses {
+    /// A node that fails is asked less often than one that has no news yet.
+    pub(crate) fn back_off(&mut self) {
+        self.next *= FAILURE_PAUSE_FACTOR;
+    }
+
     /// `false`, at once, where no time would be left to ask again.
     pub(crate) async fn wait(&mut self) -> bool {
         let has_time = Instant::now() + self.next < self.deadline;
