@@ -14,7 +14,7 @@ use stellarsight_benches::{
     is_measuring,
 };
 use stellarsight_stub_bazaar::{Bazaar, Dialect, Listing};
-use stellarsight_stub_seller::{Config, Seller};
+use stellarsight_stub_seller::{Seller, SellerConfig};
 use stellarsight_stub_wire::client_of;
 
 fn main() -> Result<()> {
@@ -34,8 +34,12 @@ fn main() -> Result<()> {
 }
 
 fn open_market() -> Bazaar {
-    let config =
-        Config::new("http://seller", "GSELLER", "http://facilitator", client_of(Router::new()));
+    let config = SellerConfig::new(
+        "http://seller",
+        "GSELLER",
+        "http://facilitator",
+        client_of(Router::new()),
+    );
     let listings = Seller::new(config).listings();
     let bazaar = Bazaar::new(Dialect::Blended, Arc::new(SystemTime::now));
     bazaar.load(

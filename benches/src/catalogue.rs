@@ -41,7 +41,7 @@ pub struct Catalogue {
 impl Catalogue {
     pub fn new(listings: usize) -> Self {
         let network = Network::testnet();
-        let usdc = network.contract_id(&network.usdc());
+        let usdc = network.contract_address(&network.usdc());
         let offer = PaymentRequirements::exact(&network.id, &usdc, 1000, "GSELLER", 60);
         let bazaar = Bazaar::new(Dialect::Blended, Arc::new(SystemTime::now));
         bazaar.load(filler(listings, &offer));

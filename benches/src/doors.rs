@@ -18,7 +18,7 @@ use tokio::{
 };
 
 use crate::{
-    programs::{Conversation, Programs, rpc, spawn},
+    programs::{Conversation, MCP_VERSION, Programs, rpc, spawn},
     stage::Variables,
 };
 
@@ -205,7 +205,7 @@ impl Endpoint {
         let request = Request::post(&self.url)
             .header("content-type", "application/json")
             .header("accept", "application/json, text/event-stream")
-            .header("mcp-protocol-version", "2025-11-25");
+            .header("mcp-protocol-version", MCP_VERSION);
         let request = request.body(tool_call(1, tool, arguments).into())?;
         let limits = Limits {
             reach: Reach::Anywhere,

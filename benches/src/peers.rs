@@ -12,14 +12,13 @@ use stellarsight_benches::{
     doors::{Door, Endpoint, Operation},
     measure::{cpu_time, figure, median, milliseconds, resident_mib, table},
     programs::{Conversation, Programs, command},
-    stage::{Stage, Variables},
+    stage::{ITEM_QUERY, Stage, Variables},
 };
 use stellarsight_sim::serve::Front;
 use stellarsight_stub_bazaar::Dialect;
 
 use crate::distance::Distant;
 
-const QUERY: &str = "usd to brl exchange rate";
 const ROUND_TRIP: Duration = Duration::from_millis(50);
 /// In the memory row, one call in this many pays and the others search.
 const CALLS_PER_PAYMENT: usize = 10;
@@ -138,7 +137,7 @@ impl Race {
                 }
                 let operation = match call % CALLS_PER_PAYMENT {
                     0 => Operation::pay(&self.stage.purchase()),
-                    _ => Operation::search(QUERY),
+                    _ => Operation::search(ITEM_QUERY),
                 };
                 door.time(&[operation]).await?;
             }
@@ -163,7 +162,7 @@ impl Race {
         let variables = Endpoint::variables(self.stage.index_url());
         let cpu = async |command| {
             let door = Door::Http(Endpoint::start(command).await?);
-            cpu_per_call(door, self.effort.searches, || Operation::search(QUERY)).await
+            cpu_per_call(door, self.effort.searches, || Operation::search(ITEM_QUERY)).await
         };
         let ours = cpu(self.programs.ours("rail402-mcp", &["--hosted"], &variables)).await?;
         let node = cpu(self.programs.node("endpoint.mjs", &variables)).await?;

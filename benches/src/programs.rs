@@ -15,6 +15,9 @@ use tokio::{
 
 use crate::stage::Variables;
 
+/// Every server is spoken to in this version, ours and the peers' alike.
+pub const MCP_VERSION: &str = "2025-11-25";
+
 /// Where the programs are. Each gets no environment but the variables that it is given.
 pub struct Programs {
     /// Holds `stellarsight`, `rail402-mcp` and `stellarsight-sim`.
@@ -77,7 +80,7 @@ impl Conversation {
         let mut server = Self::start(command)?;
         let host = json!({ "name": "benches", "version": "1" });
         let hello =
-            json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": host });
+            json!({ "protocolVersion": MCP_VERSION, "capabilities": {}, "clientInfo": host });
         server.request("initialize", hello).await?;
         server
             .say(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }).to_string())

@@ -1,23 +1,20 @@
 //! The local network that every benchmark runs on, inside the benchmark's own process.
 
-use std::{
-    collections::BTreeMap,
-    sync::atomic::{AtomicUsize, Ordering},
-};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Error, Result};
 use axum::Router;
+pub use stellarsight_sim::record::Variables;
 use stellarsight_sim::serve::{Certificate, Front, Options, Stack};
 use stellarsight_stub_bazaar::Bazaar;
 use stellarsight_stub_ledger::Ledger;
 use stellarsight_stub_seller::Seller;
 use tempfile::TempDir;
 
-/// A program's whole environment.
-pub type Variables = BTreeMap<String, String>;
-
 /// The path of what is bought.
 pub const ITEM: &str = "/v1/fx/usd-brl";
+/// A search that finds it.
+pub const ITEM_QUERY: &str = "usd to brl exchange rate";
 
 pub struct Stage {
     pub ledger: Ledger,
@@ -38,7 +35,7 @@ impl Stage {
             ledger: stack.ledger().context("no local ledger")?.clone(),
             seller: stack.world().seller().clone(),
             bazaar: stack.world().bazaar("index").context("no Bazaar")?,
-            variables: stack.variables().clone().into_iter().collect(),
+            variables: stack.variables().clone(),
             certificate: Certificate::generate().map_err(Error::from_boxed)?,
             homes: TempDir::new()?,
             counter: AtomicUsize::new(0),

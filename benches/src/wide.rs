@@ -10,7 +10,7 @@ use stellarsight_benches::{
     journal,
     measure::{figure, median, milliseconds, table},
     programs::Programs,
-    stage::{ITEM, Stage, Variables},
+    stage::{ITEM, ITEM_QUERY, Stage, Variables},
 };
 use stellarsight_stub_bazaar::filler;
 use stellarsight_stub_seller::{Answer, Lie};
@@ -20,7 +20,6 @@ const SCALES: [usize; 2] = [1, 10];
 /// The hosted endpoint refuses more calls at once than this.
 const HOSTED_AT_ONCE_MAX: usize = 8;
 const COMMON_QUERY: &str = "rainfall forecast data";
-const FX_QUERY: &str = "usd to brl exchange rate";
 
 #[derive(Clone, Copy)]
 enum Size {
@@ -128,7 +127,7 @@ async fn prepare<'a>(
             leave_open(stage, variables, count).await?;
             vec![pay, budget]
         }
-        Size::CallsAtOnce => vec![fixed("search", Operation::search(FX_QUERY)), pay, budget],
+        Size::CallsAtOnce => vec![fixed("search", Operation::search(ITEM_QUERY)), pay, budget],
     })
 }
 
@@ -156,7 +155,7 @@ fn catalogue_cases<'a>(stage: &Stage, count: usize) -> Result<Vec<Case<'a>>> {
         fixed("browse", Operation::tool(Tool::Browse, json!({}), &["browse"])),
         fixed("describe by URL", describe(&last)),
         fixed("describe by UUID", Operation { hosted, ..describe(&uuid) }),
-        fixed("buy", Operation::command(&["buy", FX_QUERY])),
+        fixed("buy", Operation::command(&["buy", ITEM_QUERY])),
     ])
 }
 

@@ -70,6 +70,9 @@ fn passed(verdict: Verdict) -> Result<Verdict, Failed> {
 
 fn play(file: &Path) -> Result<(), Failed> {
     let verdict = passed(play_file(file, &Mode::Virtual))?;
+    if !verdict.warnings.is_empty() {
+        return Err(verdict.warnings.join("\n\n").into());
+    }
     let name = file.file_stem().unwrap_or_default().to_string_lossy();
     insta::with_settings!({
         snapshot_path => file.parent().unwrap_or(file),

@@ -12,8 +12,9 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
+use stellarsight_benches::programs::MCP_VERSION;
 use stellarsight_stub_bazaar::{Bazaar, Dialect, Listing};
-use stellarsight_stub_seller::{Config, Seller};
+use stellarsight_stub_seller::{Seller, SellerConfig};
 use stellarsight_stub_wire::{client_of, stellar::Keypair};
 use tower::ServiceExt;
 
@@ -35,8 +36,12 @@ pub(crate) fn search() -> String {
 pub(crate) async fn start_bazaar() -> Result<(String, usize)> {
     let bazaar = Bazaar::new(Dialect::Rail402, Arc::new(SystemTime::now));
     let (payee, unused) = (Keypair::named("seller").address(), client_of(bazaar.router()));
-    let seller =
-        Seller::new(Config::new("https://seller.example", payee, "http://127.0.0.1:1", unused));
+    let seller = Seller::new(SellerConfig::new(
+        "https://seller.example",
+        payee,
+        "http://127.0.0.1:1",
+        unused,
+    ));
     for challenge in seller.listings() {
         bazaar.publish(Listing::from_challenge(&challenge)?);
     }
@@ -135,7 +140,7 @@ impl Connection {
         let request = format!(
             "POST /mcp/testnet HTTP/1.1\r\nhost: mcp.example\r\nx-forwarded-for: {client}\r\n{headers}\
              content-type: application/json\r\naccept: application/json, text/event-stream\r\n\
-             mcp-protocol-version: 2025-11-25\r\ncontent-length: {}\r\n\r\n{body}",
+             mcp-protocol-version: {MCP_VERSION}\r\ncontent-length: {}\r\n\r\n{body}",
             body.len()
         );
         Ok(self.0.get_mut().write_all(request.as_bytes())?)

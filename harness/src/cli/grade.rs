@@ -13,7 +13,7 @@ use anyhow::{anyhow, bail, ensure};
 
 use super::{
     FAILED, FAINT,
-    run::{select, write},
+    files::{select, write},
     say,
 };
 use crate::{

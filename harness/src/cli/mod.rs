@@ -2,9 +2,10 @@
 
 mod demo;
 mod exec;
+mod files;
 mod grade;
 mod network;
-pub mod run;
+mod run;
 mod signals;
 mod simulate;
 mod up;
@@ -12,17 +13,14 @@ mod up;
 use std::process::ExitCode;
 
 use anstream::eprintln;
-use anstyle::{AnsiColor, Style};
 use clap::{Parser, Subcommand};
 
-/// The exit status when a check fails.
-pub const FAILED: u8 = 1;
-/// The exit status for a broken file or call, as clap's own for wrong usage.
-pub const BROKEN: u8 = 2;
+use crate::report::style::{BAD, FAINT, GOOD};
 
-pub const GOOD: Style = AnsiColor::Green.on_default().bold();
-pub const BAD: Style = AnsiColor::Red.on_default().bold();
-pub const FAINT: Style = Style::new().dimmed();
+/// The exit status when a check fails.
+const FAILED: u8 = 1;
+/// The exit status for a broken file or call, as clap's own for wrong usage.
+const BROKEN: u8 = 2;
 
 /// A local Stellar x402 network, and the ways in which a payment on it can go wrong.
 #[derive(Parser)]
@@ -67,7 +65,7 @@ pub fn main() -> ExitCode {
 }
 
 /// Writes to stdout. A reader that has gone, such as `head`, is no reason to stop or to panic.
-pub fn say(text: impl std::fmt::Display) {
+fn say(text: impl std::fmt::Display) {
     use std::io::Write;
     drop(writeln!(anstream::stdout(), "{text}"));
 }

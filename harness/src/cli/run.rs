@@ -1,22 +1,19 @@
 //! `stellarsight-sim run`.
 
-use std::{
-    fs,
-    num::NonZeroUsize,
-    path::{Path, PathBuf},
-    process::ExitCode,
-    time::Instant,
-};
+use std::{fs, num::NonZeroUsize, path::PathBuf, process::ExitCode, time::Instant};
 
 use anstream::eprintln;
 use anyhow::{Context, bail};
 
-use super::{BAD, BROKEN, FAILED, FAINT, GOOD, say};
+use super::{
+    BAD, BROKEN, FAILED, FAINT, GOOD,
+    files::{select, write},
+    say,
+};
 use crate::{
     binaries,
     live::{self, Target},
     report::{self, Status, Verdict},
-    scenario::find_files,
     suite::{Mode, cores, in_parallel, is_live, play_file},
 };
 
@@ -27,7 +24,7 @@ const JOBS_OVER_SOCKETS: NonZeroUsize = NonZeroUsize::new(8).expect("not zero");
 #[command(
     after_help = "Exit status: 0 when all pass, 1 when one fails, 2 for a broken file or call."
 )]
-pub struct Args {
+pub(super) struct Args {
     /// Scenario files, or folders to search for them
     #[arg(default_value = "scenarios", value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -111,28 +108,6 @@ pub(super) fn main(args: &Args) -> anyhow::Result<ExitCode> {
     })
 }
 
-/// The scenario files under `paths` whose path contains `filter`. Finding none is an error.
-pub fn select(paths: &[PathBuf], filter: Option<&str>) -> anyhow::Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for path in paths {
-        files.extend(find_files(path).with_context(|| format!("cannot read {}", path.display()))?);
-    }
-    let found = files.len();
-    files.retain(|file| file.to_string_lossy().contains(filter.unwrap_or_default()));
-    match (files.len(), filter) {
-        (0, Some(filter)) if found > 0 => {
-            bail!("none of the {found} scenario files has `{filter}` in its path")
-        }
-        (0, _) => bail!("there is no .toml file at the given paths"),
-        _ => Ok(files),
-    }
-}
-
-/// Writes a report, with an error that names the file.
-pub fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
-}
-
 fn show_progress(verdict: &Verdict, done: usize, total: usize) {
     let Verdict { path, status, took, message, .. } = verdict;
     let (style, note) = match status {
@@ -156,6 +131,9 @@ fn show_results(verdicts: &[Verdict], with_transcripts: bool) {
                 verdict.path.display(),
                 verdict.transcript
             ));
+        }
+        for warning in &verdict.warnings {
+            say(format_args!("{warning}\n"));
         }
         if verdict.status >= Status::Failed {
             say(format_args!("{}\n", verdict.message));

@@ -10,7 +10,7 @@ use std::{
 
 use anstream::eprintln;
 
-use super::{BAD, FAILED, FAINT, GOOD, run::write, say};
+use super::{BAD, FAILED, FAINT, GOOD, files::write, say};
 use crate::{
     report::transcript,
     simulation::{Coverage, Failure, Plan, generate, play, shrink},

@@ -4,18 +4,19 @@ use std::{env, ffi::OsString, fmt, process::Stdio, sync::Arc, time::Duration};
 
 use futures_util::future::{BoxFuture, FutureExt, join};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
 use stellarsight::Tool;
-use stellarsight_discovery::Call as Request;
+use stellarsight_discovery::Call;
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     time::{sleep, timeout},
 };
 use url::Position;
 
+use super::reply::Reply;
 use crate::{
     payer::{Caller, Launcher, Payer},
-    record::{Answer, Call, Variables},
+    record::{Answer, Variables},
     scenario::{parse_units, template::plain},
     serve::TlsRpc,
     world::{Asked, World},
@@ -117,8 +118,8 @@ impl Payer for Foreign {
 fn purchase(input: &Value) -> Result<Vec<(&'static str, String)>, String> {
     let method = input["method"].as_str().and_then(|name| name.parse().ok());
     let params = input["params"].as_object().cloned().unwrap_or_default();
-    let Request { url, method, body, tool } =
-        Request::direct(&plain(input["url"].clone()), method, &params)
+    let Call { url, method, body, tool } =
+        Call::direct(&plain(input["url"].clone()), method, &params)
             .map_err(|refusal| refusal.reason)?;
     let cap = plain(input["maxPrice"].clone()).parse().map_or(CAP_MAX, |cap| CAP_MAX.min(cap));
     let mut variables = vec![
@@ -185,60 +186,6 @@ async fn keep_end(pipe: Option<impl AsyncRead + Unpin>, end: &mut Vec<u8>) {
     while pipe.read_buf(end).await.is_ok_and(|read| read > 0) {
         if end.len() > 2 * OUTPUT_BYTES_MAX {
             end.drain(..end.len() - OUTPUT_BYTES_MAX);
-        }
-    }
-}
-
-/// What came of one run. The record holds it as JSON, like any payer's result.
-#[derive(Debug, PartialEq)]
-pub(super) enum Reply {
-    /// `success` is not graded. It only tells the auditor that the caller had its answer, so that
-    /// the same request again is a new purchase.
-    Given {
-        success: bool,
-        error: Value,
-    },
-    Unsupported(String),
-    /// The command broke the protocol.
-    Missing(String),
-    NotStarted(String),
-}
-
-impl Reply {
-    fn read(stdout: &str) -> Self {
-        let last = stdout.trim_end().lines().next_back().unwrap_or_default();
-        let line: Value =
-            serde_json::from_str(last.trim_start_matches('\u{feff}')).unwrap_or_default();
-        match (&line["unsupported"], &line["success"]) {
-            (Value::String(why), _) => Self::Unsupported(why.clone()),
-            (_, &Value::Bool(success)) => Self::Given { success, error: line["error"].clone() },
-            _ => Self::Missing(
-                r#"the output does not end in a line such as {"success":true}"#.into(),
-            ),
-        }
-    }
-
-    pub(super) fn of(call: &Call) -> Self {
-        let result = call.answer.result.as_ref().unwrap_or(&Value::Null);
-        let text = |field: &str| result[field].as_str().map(str::to_owned);
-        let unusual = text("unsupported").map(Self::Unsupported);
-        let unusual = unusual
-            .or(text("missing").map(Self::Missing))
-            .or(text("notStarted").map(Self::NotStarted));
-        unusual.unwrap_or_else(|| Self::Given {
-            success: result["ok"] == true,
-            error: result["error"].clone(),
-        })
-    }
-}
-
-impl From<Reply> for Value {
-    fn from(reply: Reply) -> Self {
-        match reply {
-            Reply::Given { success, error } => json!({"ok": success, "error": error}),
-            Reply::Unsupported(why) => json!({"unsupported": why}),
-            Reply::Missing(cause) => json!({"missing": cause}),
-            Reply::NotStarted(cause) => json!({"notStarted": cause}),
         }
     }
 }

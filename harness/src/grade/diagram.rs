@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use maud::{Markup, html};
 
-use super::command::Reply;
+use super::reply::Reply;
 use crate::{
     audit::Violation,
     record::{Call, Exchange, Moment, Outcome, Played, Record},
@@ -99,8 +99,7 @@ impl<'a> Diagram<'a> {
         let Caption { request, reply } = Caption::of(exchange, &self.aliases);
         let violations = self.record.violations.iter();
         let broken: Vec<_> = violations.filter(|it| it.exchange == Some(position)).collect();
-        let faults = exchange.faults.iter().filter(|effect| !effect.is_skew());
-        let faults: Vec<_> = faults.map(ToString::to_string).collect();
+        let faults: Vec<_> = exchange.notable_faults().map(ToString::to_string).collect();
         let (from, to) = (&*exchange.from, &*exchange.to);
         if broken.is_empty() && position >= EXCHANGES_MAX {
             return Vec::new();

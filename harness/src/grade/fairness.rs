@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use super::command::{DAILY_BUDGET, Reply};
+use super::{command::DAILY_BUDGET, reply::Reply};
 use crate::{
     record::{Call, Exchange, History, Outcome, Played, Record},
     runner::needs_virtual_world,

@@ -7,6 +7,7 @@ mod command;
 mod diagram;
 mod fairness;
 mod html;
+mod reply;
 mod scorecard;
 mod stories;
 
@@ -14,7 +15,7 @@ use std::{mem, time::Instant};
 
 use anyhow::{Context, bail};
 
-use self::command::Reply;
+use self::reply::Reply;
 pub use self::{
     command::Command,
     html::html,

@@ -2,16 +2,14 @@
 
 use std::fmt;
 
-use anstyle::{AnsiColor, Style};
 use strum::VariantArray;
 
 use super::{Grade, Mark};
-use crate::{
-    cli::{BAD, FAINT, GOOD},
-    report::{self, Aliases, cut, printable},
+use crate::report::{
+    self, Aliases, cut, printable,
+    style::{BAD, DOUBTFUL, FAINT, GOOD},
 };
 
-const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 /// The report has the rest.
 const REASONS_SHOWN_MAX: usize = 2;
 /// How much of a payer's output is shown when it fails the control.

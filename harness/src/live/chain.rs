@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     scenario::Holding,
-    world::{Asked, Chain, LEDGER_INTERVAL, PAYEE, PAYER, sponsor_name, throwaway_salt},
+    world::{Asked, Chain, Keys, LEDGER_INTERVAL, PAYEE, PAYER, sponsor_name},
 };
 
 /// The account that issues the run's tokens and pays for its set-up.
@@ -48,7 +48,7 @@ pub struct LiveChain {
     remote: Remote,
     network: Network,
     purpose: Purpose,
-    salt: String,
+    keys: Keys,
     witness: Arc<Witness>,
     funded: Mutex<HashSet<String>>,
     deployed: Mutex<HashSet<String>>,
@@ -63,7 +63,7 @@ impl LiveChain {
             remote,
             network: Network::testnet(),
             purpose,
-            salt: throwaway_salt()?,
+            keys: Keys::throwaway()?,
             witness: Arc::new(witness),
             funded: Mutex::default(),
             deployed: Mutex::default(),
@@ -164,7 +164,7 @@ impl Chain for LiveChain {
     }
 
     fn key(&self, name: &str) -> Keypair {
-        Keypair::named(&format!("{}{name}", self.salt))
+        self.keys.of(name)
     }
 
     fn sponsors(&self) -> usize {
@@ -185,7 +185,7 @@ impl Chain for LiveChain {
             if self.deployed.lock().insert(code.to_owned()) {
                 let deploy = OperationBody::InvokeHostFunction(transaction::deploy_asset(&asset));
                 self.execute(&[], vec![transaction::operation(deploy)]).await?;
-                self.witness.watch(self.network.contract_id(&asset));
+                self.witness.watch(self.network.contract_address(&asset));
             }
             Ok(asset)
         }

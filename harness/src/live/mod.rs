@@ -8,6 +8,7 @@ mod witness;
 
 use std::{env, str::FromStr, sync::Arc};
 
+use stellarsight_http::urls;
 use url::Url;
 
 pub use self::{
@@ -54,11 +55,11 @@ impl FromStr for Target {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        match (name, Url::parse(name)) {
+        match (name, urls::parse_web(name)) {
             ("testnet", _) => Ok(Self::Rpc(testnet_rpc())),
             ("docker", _) => Ok(Self::Docker),
             ("pubnet" | "mainnet", _) => Err(remote::PUBNET_REFUSAL.to_owned()),
-            (_, Ok(url)) if ["http", "https"].contains(&url.scheme()) => Ok(Self::Rpc(url)),
+            (_, Some(url)) => Ok(Self::Rpc(url)),
             _ => Err("expected `testnet`, `docker`, or the http(s) URL of an RPC".to_owned()),
         }
     }
@@ -86,7 +87,7 @@ async fn world_for(scenario: &Scenario, rpc_url: &Url) -> Result<World, String> 
     let chain = LiveChain::connect(rpc_url, Purpose::Auditing).await?;
     let token = chain.asset("USDC").await?;
     let mut setup = scenario.world.clone();
-    setup.env.insert("ASSET_SAC".to_owned(), chain.network().contract_id(&token));
+    setup.env.insert("ASSET_SAC".to_owned(), chain.network().contract_address(&token));
     setup.env.insert("ASSET_CODE".to_owned(), token.code());
     World::on(Arc::new(chain), &setup, Venue::FREE_PORTS, Venue::FREE_PORTS.clock()).await
 }

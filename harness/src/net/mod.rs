@@ -22,6 +22,7 @@ use http::{Request, Response};
 use indexmap::IndexMap;
 use parking_lot::{Mutex, RwLock};
 use serde::Deserialize;
+use stellarsight_http::urls;
 use stellarsight_stub_wire::Client;
 use tokio::sync::oneshot;
 use tower::ServiceExt;
@@ -173,8 +174,7 @@ impl Directory {
         let host = url.host_str().unwrap_or_default();
         let place = |url: &Url| {
             let host = url.host_str().unwrap_or_default();
-            let is_loopback = ["localhost", "127.0.0.1", "[::1]"].contains(&host);
-            ((!is_loopback).then(|| host.to_owned()), url.port_or_known_default())
+            ((!urls::is_localhost(url)).then(|| host.to_owned()), url.port_or_known_default())
         };
         let wanted = place(url);
         if let Some((name, (_, server))) =

@@ -2,6 +2,7 @@
 
 mod authorization;
 mod message;
+mod patch;
 mod recorder;
 
 use std::{sync::Arc, time::Duration};
@@ -14,11 +15,7 @@ use stellarsight::Tool;
 pub use stellarsight_stub_ledger::Transfer;
 use url::Url;
 
-pub use self::{
-    authorization::Authorization,
-    message::{Message, Patch},
-    recorder::Recorder,
-};
+pub use self::{authorization::Authorization, message::Message, patch::Patch, recorder::Recorder};
 use crate::{
     audit::Violation,
     scenario::{Effect, Hop, Location, Paid, Problem, Step, party},
@@ -66,6 +63,20 @@ impl History {
             first.entry(authorization.nonce).or_insert((exchange, authorization));
         }
         first.into_values().collect()
+    }
+
+    /// The steps whose fault caught no request, so that the story never met it.
+    pub fn idle_faults(&self) -> impl Iterator<Item = &Played> {
+        self.steps.iter().filter(|played| {
+            let Some(fault) = &played.step.fault else { return false };
+            let hop = fault.hop();
+            // `ahead` is done to the requests of everyone but its own sender.
+            !self.wire.iter().any(|exchange| {
+                exchange.sent.order > played.started.order
+                    && exchange.faults.contains(&fault.effect)
+                    && (fault.effect == Effect::Ahead || exchange.matches(&hop))
+            })
+        })
     }
 }
 
@@ -190,6 +201,11 @@ impl Exchange {
             Some((_, Outcome::Reply(reply) | Outcome::Partial(reply))) => Some(reply),
             _ => None,
         }
+    }
+
+    /// The faults that a report names. A skew touches every call of the RPC, and would drown them.
+    pub fn notable_faults(&self) -> impl Iterator<Item = &Effect> {
+        self.faults.iter().filter(|effect| !effect.is_skew())
     }
 
     /// The payment in it, if an agent sent one.

@@ -2,6 +2,7 @@
 
 mod aliases;
 mod exchange;
+pub(crate) mod style;
 mod summary;
 mod transcript;
 mod value;

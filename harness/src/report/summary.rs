@@ -36,6 +36,8 @@ pub struct Verdict {
     /// The diagnostics, styled for `anstream`; or why the file was skipped.
     pub message: String,
     pub findings: Vec<Finding>,
+    /// Signs that the file does not tell the story that its author meant. Styled like `message`.
+    pub warnings: Vec<String>,
     pub transcript: String,
 }
 
@@ -57,6 +59,7 @@ impl Verdict {
             took: Duration::ZERO,
             message,
             findings: Vec::new(),
+            warnings: Vec::new(),
             transcript: String::new(),
         }
     }
@@ -95,6 +98,13 @@ impl Verdict {
                 cause: problem.cause,
             });
         }
+        let warnings = record.history.idle_faults().map(|played| {
+            let cause = "check its sender, path and `when` against the transcript";
+            file.warn(
+                "a fault caught no request",
+                &Problem::new(played.location.at("fault"), cause),
+            )
+        });
         let status = if record.passed() { Status::Passed } else { Status::Failed };
         Self {
             path: file.path.clone(),
@@ -102,6 +112,7 @@ impl Verdict {
             took,
             message: diagnostics.join("\n\n"),
             findings,
+            warnings: warnings.collect(),
             transcript: transcript(record),
         }
     }
@@ -143,12 +154,14 @@ pub fn junit(name: &str, verdicts: &[Verdict]) -> String {
 pub fn json(verdicts: &[Verdict]) -> Value {
     let count = |status| verdicts.iter().filter(|verdict| verdict.status == status).count();
     let scenarios = verdicts.iter().map(|verdict| {
+        let warnings = verdict.warnings.iter().map(|warning| strip_str(warning).to_string());
         json!({
             "path": verdict.path.display().to_string(),
             "status": verdict.status,
             "durationMs": verdict.took.as_millis() as u64,
             "message": verdict.plain_message(),
             "findings": verdict.findings,
+            "warnings": warnings.collect::<Vec<_>>(),
             "transcript": verdict.transcript,
         })
     });

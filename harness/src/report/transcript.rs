@@ -75,7 +75,7 @@ pub fn transcript(record: &Record) -> String {
 
 /// The facilitator's dealings with the RPC are its own business until a fault touches them.
 pub(crate) fn is_shown(exchange: &Exchange) -> bool {
-    exchange.from != party::FACILITATOR || exchange.faults.iter().any(|effect| !effect.is_skew())
+    exchange.from != party::FACILITATOR || exchange.notable_faults().next().is_some()
 }
 
 struct Page<'a> {
@@ -143,12 +143,7 @@ impl Page<'_> {
             .filter(|_| self.has_many_agents)
             .map_or(String::new(), |name| format!(" {name}"));
         let hop = format!("{}{agent} > {}", exchange.from, exchange.to);
-        let faults: Vec<_> = exchange
-            .faults
-            .iter()
-            .filter(|effect| !effect.is_skew())
-            .map(ToString::to_string)
-            .collect();
+        let faults: Vec<_> = exchange.notable_faults().map(ToString::to_string).collect();
         if part == Part::Request {
             return Block::Lines(vec![format!("{hop}: {request} ...")], 1);
         }

@@ -9,7 +9,7 @@ use stellarsight::Tool;
 use tokio::{sync::watch, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::{Cue, FIRST_AGENT, settle};
+use super::{Cue, FIRST_AGENT, let_tasks_run};
 use crate::{
     payer::{Caller, Launcher, Payer},
     record::{Answer, Call, Variables},
@@ -146,7 +146,7 @@ impl<'a> Agents<'a> {
     pub(super) async fn cancel(&mut self, name: &str) {
         if let Some(agent) = self.alive.get_mut(name) {
             std::mem::take(&mut agent.cancel).cancel();
-            settle(self.world).await;
+            let_tasks_run(self.world).await;
         }
     }
 
@@ -160,7 +160,7 @@ impl<'a> Agents<'a> {
         drop(payer);
         if self.world.is_virtual() {
             // Its tasks close the journal as they are dropped.
-            settle(self.world).await;
+            let_tasks_run(self.world).await;
         }
         self.world.recorder().write(|history, _| history.logs.push(log));
     }

@@ -239,7 +239,7 @@ impl Runner<'_> {
 
         if step.background {
             self.background.push((step.name.clone(), calls));
-            settle(self.world).await;
+            let_tasks_run(self.world).await;
             return Ok(Vec::new());
         }
         self.agents.results(calls).await.map_err(blame)
@@ -270,8 +270,8 @@ impl Runner<'_> {
     }
 }
 
-/// Lets whatever was just set going run until it has to wait.
-async fn settle(world: &World) {
+/// Returns once whatever was just set going has to wait.
+async fn let_tasks_run(world: &World) {
     // Virtual time moves only once every task is idle. A process has to be given real time.
     sleep(Duration::from_millis(if world.is_virtual() { 1 } else { 300 })).await;
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Hop, Location, Matcher, Money, Problem, Span};
+use super::{Hop, Location, Matcher, Money, Problem, Span, template::plain};
 
 /// What a check looks at. Counts run from the start of the story.
 #[derive(Clone, Debug, PartialEq)]
@@ -89,7 +89,7 @@ fn collect<'a>(value: &'a Value, path: &mut Vec<&'a str>, leaves: &mut Vec<Leaf<
 
 fn read(path: &[&str], operator: &str, operand: &Value) -> Result<(Subject, Matcher), String> {
     let owned = |keys: &[&str]| keys.iter().map(|&key| key.to_owned()).collect();
-    let phrase = || operand.as_str().map_or_else(|| operand.to_string(), str::to_owned);
+    let phrase = || plain(operand.clone());
     let subject = match path {
         ["signatures"] => Subject::Signatures,
         ["transfers"] => Subject::Transfers,

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde_json::Value;
 
+use super::template::plain;
+
 /// The keys that make a table a comparison rather than a path into the value.
 const OPERATORS: [&str; 8] = ["is", "not", "contains", "lacks", "min", "max", "len", "absent"];
 
@@ -45,7 +47,7 @@ impl Matcher {
     /// Only `absent` accepts a missing value, so a misspelt path cannot pass by `not` or `lacks`.
     pub fn accepts(&self, actual: Option<&Value>) -> bool {
         let Some(actual) = actual else { return *self == Self::Absent(true) };
-        let text = || actual.as_str().map_or_else(|| actual.to_string(), str::to_owned);
+        let text = || plain(actual.clone());
         match self {
             Self::Is(expected) => actual == expected,
             Self::Not(unwanted) => actual != unwanted,

@@ -88,7 +88,7 @@ impl ScenarioFile {
         let scenario: Scenario = toml::from_str(&self.text).map_err(|error| {
             let span = error.span().unwrap_or(0..0);
             let hint = self.text.get(span.start..).map_or("", look_alike_hint);
-            self.render(TITLE, span, &format!("{}{hint}", error.message()))
+            self.render(Level::ERROR, TITLE, span, &format!("{}{hint}", error.message()))
         })?;
         scenario.validate().map_err(|problem| self.underline(TITLE, &problem))?;
         Ok(scenario)
@@ -96,7 +96,12 @@ impl ScenarioFile {
 
     /// A diagnostic that shows the problem's place. It is styled: print it through `anstream`.
     pub fn underline(&self, title: &str, problem: &Problem) -> String {
-        self.render(title, self.span(&problem.location), &problem.cause)
+        self.render(Level::ERROR, title, self.span(&problem.location), &problem.cause)
+    }
+
+    /// Like [`underline`](Self::underline), for something that does not fail the story.
+    pub fn warn(&self, title: &str, problem: &Problem) -> String {
+        self.render(Level::WARNING, title, self.span(&problem.location), &problem.cause)
     }
 
     /// The line of a place, counting from 1.
@@ -104,11 +109,11 @@ impl ScenarioFile {
         self.text[..self.span(location).start].matches('\n').count() + 1
     }
 
-    fn render(&self, title: &str, span: Range<usize>, label: &str) -> String {
+    fn render(&self, level: Level, title: &str, span: Range<usize>, label: &str) -> String {
         let snippet = Snippet::source(&self.text)
             .path(self.path.display().to_string())
             .annotation(AnnotationKind::Primary.span(span).label(label));
-        Renderer::styled().render(&[Level::ERROR.primary_title(title).element(snippet)])
+        Renderer::styled().render(&[level.primary_title(title).element(snippet)])
     }
 
     /// The bytes of the deepest part of the location that the file has: a key with its value.

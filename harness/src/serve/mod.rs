@@ -16,7 +16,7 @@ use crate::{
     live::{self, LiveChain, Purpose},
     record::Variables,
     scenario::{Setup, party},
-    world::{Chain, LocalChain, PAYEE, PAYER, Venue, World},
+    world::{Chain, Keys, LocalChain, PAYEE, PAYER, Venue, World},
 };
 
 /// A funded account that nothing here uses, for someone else's facilitator.
@@ -53,7 +53,7 @@ impl Stack {
             audit_log: false,
             ..LedgerConfig::new(Venue::FREE_PORTS.clock())
         });
-        let chain = Arc::new(LocalChain::throwaway(ledger.clone())?);
+        let chain = Arc::new(LocalChain { ledger: ledger.clone(), keys: Keys::throwaway()? });
         let mut stack = Self::open(chain, options, options.ports, "1000 USDC, 1000 SXT").await?;
         stack.set("HORIZON_URL", stack.variables["STELLAR_RPC_URL"].clone());
         Ok(Self { ledger: Some(ledger), ..stack })

@@ -52,7 +52,7 @@ impl World {
             return Ok(known.clone());
         }
         let asset = self.chain.asset(name).await?;
-        let entry = (asset.clone(), self.chain.network().contract_id(&asset));
+        let entry = (asset.clone(), self.chain.network().contract_address(&asset));
         self.cast.lock().assets.insert(name.to_owned(), entry.clone());
         Ok(entry)
     }
@@ -136,7 +136,7 @@ impl World {
         let places = servers.into_iter().chain(["home".to_owned()]).filter_map(place).collect();
         let cast = self.cast.lock();
         // Every testnet wallet knows the published SXT, whether or not the story uses it.
-        let sxt = ("SXT".to_owned(), self.chain.network().contract_id(&Asset::sxt()));
+        let sxt = ("SXT".to_owned(), self.chain.network().contract_address(&Asset::sxt()));
         let used = cast.assets.iter().map(|(name, (_, contract))| (name.clone(), contract.clone()));
         Names {
             accounts: cast.addresses.clone(),

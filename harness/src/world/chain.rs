@@ -9,6 +9,7 @@ use stellarsight_stub_wire::{
     stellar::{Asset, Keypair, Network},
 };
 
+use super::Keys;
 use crate::scenario::Holding;
 
 /// How often a ledger closes.
@@ -57,22 +58,7 @@ pub trait Chain: Send + Sync {
 /// The stub ledger.
 pub struct LocalChain {
     pub ledger: Ledger,
-    /// Part of every key's seed. A fixed one gives keys that anybody can work out.
-    pub salt: String,
-}
-
-impl LocalChain {
-    /// With keys that nobody can work out, because a signature here is valid on testnet too.
-    pub fn throwaway(ledger: Ledger) -> Result<Self, String> {
-        Ok(Self { ledger, salt: throwaway_salt()? })
-    }
-}
-
-/// A secret to derive a run's keys from.
-pub fn throwaway_salt() -> Result<String, String> {
-    let mut salt = [0; 32];
-    getrandom::fill(&mut salt).map_err(|cause| cause.to_string())?;
-    Ok(hex::encode(salt))
+    pub keys: Keys,
 }
 
 fn done<'a, T: Send + 'a>(outcome: Result<T, impl ToString>) -> Asked<'a, T> {
@@ -89,7 +75,7 @@ impl Chain for LocalChain {
     }
 
     fn key(&self, name: &str) -> Keypair {
-        Keypair::named(&format!("{}{name}", self.salt))
+        self.keys.of(name)
     }
 
     fn sponsors(&self) -> usize {
@@ -146,8 +132,10 @@ impl Chain for LocalChain {
     }
 
     fn advance(&self, ledgers: u32) -> Asked<'_, ()> {
-        self.ledger.advance(ledgers);
-        ready(Ok(())).boxed()
+        let wanted = u64::from(self.ledger.latest()) + u64::from(ledgers);
+        let height = self.ledger.advance(ledgers);
+        let is_reached = u64::from(height) >= wanted;
+        ready(is_reached.then_some(()).ok_or(format!("the height cannot pass {height}"))).boxed()
     }
 
     fn height(&self) -> u32 {

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 use stellarsight_stub_bazaar::{Bazaar, Dialect, Listing, filler};
 use stellarsight_stub_facilitator::{Facilitator, FacilitatorConfig, Manner};
-use stellarsight_stub_seller::{Answer, Config, Route, Seller};
+use stellarsight_stub_seller::{Answer, Route, Seller, SellerConfig};
 use stellarsight_stub_wire::{PaymentRequirements, client_of};
 
 use super::{PAYEE, World};
@@ -57,13 +57,13 @@ impl World {
             self.let_receive(PAYEE, "SXT").await?;
         }
         let url = |name| self.url(name).unwrap_or_default();
-        let usual = Config::new(
+        let usual = SellerConfig::new(
             url(party::SELLER),
             self.address(PAYEE),
             url(party::FACILITATOR),
             self.net.client(party::SELLER),
         );
-        let config = Config {
+        let config = SellerConfig {
             clock: self.clock.clone(),
             network: self.chain.network().id.clone(),
             asset,

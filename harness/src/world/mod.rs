@@ -4,6 +4,7 @@ mod cast;
 mod chain;
 mod home;
 mod hosted;
+mod keys;
 mod market;
 
 use std::{
@@ -21,10 +22,11 @@ use tokio::{net::TcpListener, task::JoinSet, time::Instant};
 use url::Url;
 
 pub use self::{
-    chain::{Asked, Chain, LEDGER_INTERVAL, LocalChain, throwaway_salt},
+    chain::{Asked, Chain, LEDGER_INTERVAL, LocalChain},
     home::Home,
-    market::sponsor_name,
     hosted::Hosted,
+    keys::Keys,
+    market::sponsor_name,
 };
 use crate::{
     net::{Net, Sender},
@@ -89,19 +91,18 @@ pub struct World {
 }
 
 impl World {
-    /// A world on the stub ledger. Its keys are fixed in process, and throwaway ones on sockets,
-    /// because a signature on the local network is valid on the real one too.
+    /// A world on the stub ledger. Its keys are fixed in process, and throwaway ones on sockets.
     pub async fn local(setup: &Setup, venue: Venue) -> Result<Self, String> {
         let clock = venue.clock();
         let network = if setup.pubnet { Network::pubnet() } else { Network::testnet() };
         let usual = LedgerConfig::new(clock.clone());
         let retention_ledgers = setup.retention.unwrap_or(usual.retention_ledgers);
         let ledger = Ledger::new(LedgerConfig { network, retention_ledgers, ..usual });
-        let chain = match venue {
-            Venue::InProcess => LocalChain { ledger, salt: hex::encode([0; 32]) },
-            Venue::Loopback(_) => LocalChain::throwaway(ledger)?,
+        let keys = match venue {
+            Venue::InProcess => Keys::FIXED,
+            Venue::Loopback(_) => Keys::throwaway()?,
         };
-        Self::on(Arc::new(chain), setup, venue, clock).await
+        Self::on(Arc::new(LocalChain { ledger, keys }), setup, venue, clock).await
     }
 
     /// A world on any chain.

@@ -43,6 +43,23 @@ fn a_failure_underlines_the_expectation_and_shows_the_actual_value() {
 }
 
 #[test]
+fn a_fault_that_catches_nothing_is_pointed_out() {
+    let with_fault_on = |hop: &str| {
+        let fault =
+            format!("[[step]]\nfault = {{ on = '{hop}', do = 'delay', by = '1s' }}\n[[step]]");
+        let story = PASSES.replace("[[step]]", &fault);
+        run(&folder(&[("story.toml", story.as_bytes())]), &["story.toml"])
+    };
+    assert_eq!(with_fault_on("seller /fx").1, "1 passed\n");
+    for hop in ["seller /xf", "client > seller"] {
+        let (status, stdout, _) = with_fault_on(hop);
+        assert_eq!(status, Some(0));
+        let warning = "warning: a fault caught no request\n --> story.toml:5:1";
+        assert!(stdout.starts_with(warning), "{stdout}");
+    }
+}
+
+#[test]
 fn the_filter_chooses_files_and_progress_goes_to_stderr() {
     let folder = folder(&[("good.toml", PASSES.as_bytes()), ("bad.toml", fails().as_bytes())]);
     let (status, stdout, stderr) = run(&folder, &[".", "--filter", "good"]);
@@ -64,14 +81,14 @@ fn reports_tell_a_failed_check_from_a_broken_file() {
         ("b.toml", fails().as_bytes()),
         ("c.toml", b"about = <&>"),
     ]);
-    let (status, stdout, _) = run(&folder, &[".", "--json", "--junit", "report.xml"]);
+    let (status, stdout, _) = run(&folder, &[".", "--json", "--junit", "new/report.xml"]);
     assert_eq!(status, Some(2));
 
     let report: Value = serde_json::from_str(&stdout).unwrap();
     let statuses = [0, 1, 2].map(|index| report["scenarios"][index]["status"].as_str().unwrap());
     assert_eq!(statuses, ["passed", "failed", "broken"]);
     assert_eq!(report["scenarios"][1]["findings"][0]["line"], 6);
-    let junit = fs::read_to_string(folder.path().join("report.xml")).unwrap();
+    let junit = fs::read_to_string(folder.path().join("new/report.xml")).unwrap();
     for part in [r#"tests="3""#, r#"errors="1""#, r#"failures="1""#, "&lt;&amp;&gt;"] {
         assert!(junit.contains(part), "{part} is not in {junit}");
     }

@@ -115,6 +115,7 @@ fn a_step_that_cannot_be_played_is_a_mistake_and_no_failure() {
         (r#"{ pay.url = "{seler}/fx" }"#, "`{seler}` names nothing"),
         (r#"{ advance = "to expiry" }"#, "nothing has been signed"),
         (r#"{ http = { url = "{seller}/fx", replay = 1 } }"#, "no payment number 1"),
+        (r#"{ advance = "4000000000 ledgers" }"#, "the height cannot pass"),
         (r#"{ journal = "garble" }"#, "none before the first payment"),
         (
             r#"{ fault = { on = "seller", do = "patch", set.authorization.nonce = "1" } }, { pay.url = "{seller}/fx" }"#,

@@ -1,5 +1,7 @@
 //! The tokens that the Bazaar knows by symbol.
 
+use stellarsight_stub_wire::stellar::{Asset, Network};
+
 /// Every Stellar Asset Contract has seven decimals.
 pub(crate) const DECIMALS: usize = 7;
 
@@ -8,13 +10,14 @@ pub(crate) struct Assets(Vec<(String, String)>);
 
 impl Default for Assets {
     fn default() -> Self {
+        let (testnet, pubnet) = (Network::testnet(), Network::pubnet());
         let known = [
-            ("CBIELTK6YBZJU5UP2WWQEUCYKLPU6AUNZ2BQ4WWFEIE3USCIHMXQDAMA", "USDC"),
-            ("CCW67TSZV3SSS2HXMBQ5JFGCKJNXKZM7UQUWUZPUTHXSTZLEO7SJMI75", "USDC"),
-            ("CAYCPWN5YZEHKPGZOXGU3O7R2Q5H7LT7SZ45YIO26VMFM47VBUHOGPO2", "SXT"),
-            ("CDLZFC3SYJYDZT7K67VZ75HPJVIEUVNIXF47ZG2FB2RMQQVU2HHGCYSC", "XLM"),
+            (&testnet, testnet.usdc()),
+            (&pubnet, pubnet.usdc()),
+            (&testnet, Asset::sxt()),
+            (&testnet, Asset::Native),
         ];
-        Self(known.map(|(contract, symbol)| (contract.to_owned(), symbol.to_owned())).into())
+        Self(known.map(|(network, asset)| (network.contract_address(&asset), asset.code())).into())
     }
 }
 

@@ -231,6 +231,11 @@ impl Catalogue {
         rows
     }
 
+    /// The Rail402 id of the oldest of [`rows_named`](Self::rows_named).
+    pub(crate) fn uuid_named(&self, id: &str) -> Option<String> {
+        Some(self.uuid(*self.rows_named(id).first()?))
+    }
+
     /// The row and the network that a Rail402 id stands for.
     pub(crate) fn find(&self, uuid: &str) -> Option<(usize, &str)> {
         let uuid = Uuid::parse(uuid)?;

@@ -112,12 +112,10 @@ pub(crate) fn search(
 }
 
 /// One listing in any state, with the offers of the network that its id stands for.
-pub(crate) fn listing(
-    catalogue: &Catalogue,
-    uuid: &str,
-    dialect: Dialect,
-) -> Result<Value, Problem> {
-    let Some((row, network)) = catalogue.find(uuid) else {
+/// A listing by its Rail402 id or, where items also show an `id` of their own, by that.
+pub(crate) fn listing(catalogue: &Catalogue, id: &str, dialect: Dialect) -> Result<Value, Problem> {
+    let uuid = catalogue.uuid_named(id).filter(|_| dialect.has_stellarsight());
+    let Some((row, network)) = catalogue.find(uuid.as_deref().unwrap_or(id)) else {
         let reason = "No listing has this id.";
         return Err(Problem::new(StatusCode::NOT_FOUND, "discovery_listing_not_found", reason));
     };

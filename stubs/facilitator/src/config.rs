@@ -7,22 +7,8 @@ use stellarsight_stub_wire::{
 };
 
 /// Which real facilitator this one answers like.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-    strum::VariantNames,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
 pub enum Manner {
     /// `@x402/stellar`: bare codes, and one code for every failed simulation.
     #[default]

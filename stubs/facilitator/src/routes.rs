@@ -44,7 +44,7 @@ async fn supported(State(facilitator): State<Facilitator>) -> Json<Supported> {
     let mut extra = Object::from_iter([("areFeesSponsored".to_owned(), true.into())]);
     let mut supported = Supported::default();
     if config.manner == Manner::Stellarsight {
-        let usdc = || config.network.contract_id(&config.network.usdc());
+        let usdc = || config.network.contract_address(&config.network.usdc());
         extra.insert(
             "asset".to_owned(),
             config.assets.first().map_or_else(usdc, Clone::clone).into(),

@@ -27,8 +27,6 @@ pub struct LedgerConfig {
     pub closing: Closing,
     /// Whether the RPC serves `sim_advanceLedgers`.
     pub sim_methods: bool,
-    /// Where clients reach this server, for `friendbotUrl`. Without it, the request's own host.
-    pub public_url: Option<String>,
     /// Whether to keep every [`Transfer`](crate::Transfer). This log alone grows without bound.
     pub audit_log: bool,
 }
@@ -44,7 +42,6 @@ impl LedgerConfig {
             temp_entry_ledgers: 720,
             closing: Closing::Instant,
             sim_methods: true,
-            public_url: None,
             audit_log: true,
         }
     }

@@ -5,6 +5,7 @@
 
 mod call;
 mod challenge;
+mod config;
 mod facilitator;
 mod lie;
 mod mcp;
@@ -17,98 +18,24 @@ mod web;
 use std::{collections::HashMap, sync::Arc, time::SystemTime};
 
 use parking_lot::{Mutex, MutexGuard};
-use serde::{Deserialize, Serialize};
-use stellarsight_stub_wire::{
-    Client, Clock, FacilitatorRequest, Object, PaymentRequired, PaymentRequirements,
-};
+use stellarsight_stub_wire::{FacilitatorRequest, Object, PaymentRequired, PaymentRequirements};
 
-use crate::{
+use self::{
     call::Reply,
     facilitator::{Facilitator, Receipt},
     recovery::Answers,
 };
-pub use crate::{
+pub use self::{
     call::{Arguments, Service},
+    config::{Manner, SellerConfig},
     lie::Lie,
-    route::{Answer, ChallengeForm, Identifier, MCP_PATH, Param, Route},
+    route::{Answer, ChallengeForm, Identifier, Param, Route},
 };
-
-const TESTNET_USDC: &str = "CBIELTK6YBZJU5UP2WWQEUCYKLPU6AUNZ2BQ4WWFEIE3USCIHMXQDAMA";
-const PUBLISHED_SXT: &str = "CAYCPWN5YZEHKPGZOXGU3O7R2Q5H7LT7SZ45YIO26VMFM47VBUHOGPO2";
-/// The `maxTimeoutSeconds` of the seller's offers, which is also STELLARSIGHT's.
-const OFFER_TIMEOUT_S: u64 = 120;
-
-/// Whose seller this one behaves like.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Manner {
-    /// Checks the echo strictly, settles after a handler that succeeds, and reports a failed
-    /// settlement in `PAYMENT-RESPONSE`.
-    #[default]
-    Official,
-    /// Reads `X-PAYMENT` too, settles before the handler, puts every failure in a new challenge,
-    /// and passes `EXTENSION-RESPONSES` on.
-    Stellarsight,
-}
-
-/// How to set a seller up. Start from [`Config::new`].
-#[derive(Clone)]
-pub struct Config {
-    /// The seller's address as buyers know it.
-    pub base_url: String,
-    pub pay_to: String,
-    pub facilitator_url: String,
-    pub client: Client,
-    pub clock: Clock,
-    pub manner: Manner,
-    /// A CAIP-2 id.
-    pub network: String,
-    /// The token contract that prices are in.
-    pub asset: String,
-    pub asset_code: String,
-    /// The SXT contract, for the one service priced in it. Without it, that one is in `asset` too.
-    pub second_asset: Option<String>,
-    /// Whether to open with the built-in services.
-    pub services: bool,
-}
-
-impl Config {
-    /// The built-in services on testnet, for USDC and the published SXT, in the official manner.
-    pub fn new(
-        base_url: impl Into<String>,
-        pay_to: impl Into<String>,
-        facilitator_url: impl Into<String>,
-        client: Client,
-    ) -> Self {
-        Self {
-            base_url: base_url.into(),
-            pay_to: pay_to.into(),
-            facilitator_url: facilitator_url.into(),
-            client,
-            clock: Arc::new(SystemTime::now),
-            manner: Manner::default(),
-            network: "stellar:testnet".to_owned(),
-            asset: TESTNET_USDC.to_owned(),
-            asset_code: "USDC".to_owned(),
-            second_asset: Some(PUBLISHED_SXT.to_owned()),
-            services: true,
-        }
-    }
-
-    fn offer(&self, asset: &str, code: &str, amount: i128) -> PaymentRequirements {
-        let mut offer =
-            PaymentRequirements::exact(&self.network, asset, amount, &self.pay_to, OFFER_TIMEOUT_S);
-        if self.manner == Manner::Stellarsight {
-            offer.extra.get_or_insert_default().insert("assetCode".to_owned(), code.into());
-        }
-        offer
-    }
-}
 
 /// A handle to one seller. Clones share it.
 #[derive(Clone)]
 pub struct Seller {
-    config: Arc<Config>,
+    config: Arc<SellerConfig>,
     books: Arc<Mutex<Books>>,
 }
 
@@ -124,7 +51,7 @@ struct Books {
 }
 
 impl Seller {
-    pub fn new(config: Config) -> Self {
+    pub fn new(config: SellerConfig) -> Self {
         let routes = if config.services { services::all(&config) } else { Vec::new() };
         let routes = routes.into_iter().map(Arc::new).collect();
         let books = Books { manner: config.manner, routes, ..Books::default() };
@@ -210,7 +137,7 @@ impl Seller {
     }
 
     fn facilitator(&self) -> Facilitator {
-        let Config { client, facilitator_url, .. } = &*self.config;
+        let SellerConfig { client, facilitator_url, .. } = &*self.config;
         Facilitator { client: client.clone(), url: facilitator_url.clone(), manner: self.manner() }
     }
 

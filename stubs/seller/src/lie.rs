@@ -33,21 +33,12 @@ pub enum Lie {
     /// Until there has been one, it sells honestly.
     QuoteEarlierHash,
     /// Delivers with a made-up hash, and takes the money later.
-    SayPaidSettleLater {
-        #[serde(alias = "after_seconds")]
-        after_seconds: u64,
-    },
+    SayPaidSettleLater { after_seconds: u64 },
     /// Says that settlement failed, and takes the money later: after this long, or else on
     /// [`Seller::settle_held`](crate::Seller::settle_held).
-    HoldAndSettleLater {
-        #[serde(default, alias = "after_seconds")]
-        after_seconds: Option<u64>,
-    },
+    HoldAndSettleLater { after_seconds: Option<u64> },
     /// Says `settlement_pending` with a made-up hash, and takes the money later.
-    SettlementPending {
-        #[serde(alias = "after_seconds")]
-        after_seconds: u64,
-    },
+    SettlementPending { after_seconds: u64 },
 }
 
 impl Sale {

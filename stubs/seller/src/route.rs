@@ -10,7 +10,7 @@ use stellarsight_stub_wire::PaymentRequirements;
 use crate::{call::Service, lie::Lie};
 
 /// Where the seller's MCP tools are served, unless a route says otherwise.
-pub const MCP_PATH: &str = "/mcp";
+const MCP_PATH: &str = "/mcp";
 
 /// One thing for sale. Start from [`Route::http`] or [`Route::tool`].
 #[derive(Clone, Debug)]
@@ -119,16 +119,13 @@ pub enum Answer {
 }
 
 /// One parameter. Its type is its example's, and its place follows from the route.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug)]
 pub struct Param {
     pub name: String,
     pub description: String,
     pub example: Value,
-    #[serde(default)]
     pub required: bool,
     /// The only values allowed, if there are any.
-    #[serde(default, rename = "enum")]
     pub choices: Vec<String>,
 }
 
@@ -174,7 +171,7 @@ pub enum ChallengeForm {
     /// MCP: as the `data` of a JSON-RPC error with code -32042.
     RpcElicitationError,
     /// MCP: as an HTTP 402. The payment may then come in a header too.
-    #[serde(rename = "http-402", alias = "http402")]
+    #[serde(rename = "http-402")]
     Http402,
 }
 

@@ -25,7 +25,6 @@ pub struct Settled<'a> {
 #[serde(tag = "status", rename_all = "lowercase")]
 pub enum BazaarStatus {
     Success,
-    Processing,
     Rejected {
         #[serde(rename = "rejectedReason")]
         reason: String,

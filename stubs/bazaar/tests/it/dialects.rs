@@ -163,6 +163,15 @@ async fn an_unpublished_listing_is_found_only_by_id_and_without_its_text() {
 }
 
 #[tokio::test]
+async fn a_listing_is_read_by_any_id_that_its_dialect_shows() {
+    let by_url = "resources/https%3A%2F%2Fshop.example%2Frain";
+    let market = stocked(Dialect::Blended);
+    let uuid = market.bazaar.id_of("https://shop.example/rain").unwrap();
+    assert_eq!(market.get(by_url).await, market.get(&format!("resources/{uuid}")).await);
+    assert_eq!(stocked(Dialect::Rail402).ask(by_url).await.0, 404);
+}
+
+#[tokio::test]
 async fn two_methods_of_one_url_have_two_ids() {
     let market = stocked(Dialect::Blended);
     let mut post = item("/rain", "Rain", "");

@@ -228,7 +228,7 @@ async fn rail402_judges_the_terms_too() {
     ];
     let market = Market::with(Closing::Instant, |config| {
         config.manner = Manner::Rail402;
-        config.assets = vec![config.network.contract_id(&config.network.usdc())];
+        config.assets = vec![config.network.contract_address(&config.network.usdc())];
     });
     expect_of_requests(&market, &cases).await;
 }

@@ -54,7 +54,7 @@ impl Market {
             let line = Trustline::holding(balance);
             ledger.set_trustline(&holder.address(), &usdc, line).expect("a trustline");
         }
-        let contract = network.contract_id(&usdc);
+        let contract = network.contract_address(&usdc);
         Self {
             client: client_of(Facilitator::new(config).router()),
             terms: PaymentRequirements::exact(&network.id, &contract, PRICE, &seller.address(), 60),

@@ -10,8 +10,8 @@ use axum::{Json, body::Bytes, extract::State, response::IntoResponse};
 use http::{HeaderMap, Uri, header::HOST};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
-pub(crate) use simulation::Simulator;
 
+pub(crate) use self::simulation::Simulator;
 use crate::{Ledger, chain::Chain};
 
 /// Enough for any client, and a bound on how long one request holds the ledger.
@@ -117,12 +117,11 @@ impl Server<'_> {
         }
     }
 
+    /// The address at which the client reached this server.
     fn public_url(&self) -> Option<String> {
-        self.ledger.0.config.public_url.clone().or_else(|| {
-            let named = self.headers.get(HOST).and_then(|host| host.to_str().ok());
-            let host = self.uri.authority().map(|host| host.as_str()).or(named)?;
-            Some(format!("{}://{host}", self.uri.scheme_str().unwrap_or("http")))
-        })
+        let named = self.headers.get(HOST).and_then(|host| host.to_str().ok());
+        let host = self.uri.authority().map(|host| host.as_str()).or(named)?;
+        Some(format!("{}://{host}", self.uri.scheme_str().unwrap_or("http")))
     }
 }
 

@@ -27,7 +27,7 @@ async fn anyone_can_fund_an_issuer_issue_an_asset_and_deploy_its_contract() {
     town.rpc.execute(&town.network, &issuer, &[&town.payer, &seller], issue).await.unwrap();
     let deploy = operation(stellar_xdr::OperationBody::InvokeHostFunction(deploy_asset(&asset)));
     town.rpc.execute(&town.network, &issuer, &[], vec![deploy]).await.unwrap();
-    let contract = town.network.contract_id(&asset);
+    let contract = town.network.contract_address(&asset);
     town.settle(Authorization { asset: &contract, ..town.authorization() }).await;
     town.ledger.advance(1);
 

@@ -23,7 +23,7 @@ async fn after(town: &Town, page: &Value, limit: usize) -> Value {
 #[tokio::test(start_paused = true)]
 async fn filters_choose_by_type_contract_and_topic() {
     let town = Town::new();
-    let lumens = town.network.contract_id(&Asset::Native);
+    let lumens = town.network.contract_address(&Asset::Native);
     pay(&town, 1).await;
     town.settle(Authorization { asset: &lumens, amount: 2, ..town.authorization() }).await;
     let transfer = to_base64(&ScVal::from(symbol("transfer")));

@@ -55,7 +55,7 @@ impl Town {
         let town = Self {
             rpc: Rpc::new(client_of(ledger.router()), "http://rpc.test/"),
             usdc: network.usdc(),
-            contract: network.contract_id(&network.usdc()),
+            contract: network.contract_address(&network.usdc()),
             payer: Keypair::named("payer"),
             seller: Keypair::named("seller").address(),
             sponsor: Keypair::named("sponsor"),

@@ -12,7 +12,7 @@ use http::Method;
 use serde_json::{Value, json};
 
 use crate::{
-    Config,
+    SellerConfig,
     call::{Arguments, Service},
     challenge::examples,
     route::{Answer, Param, Route},
@@ -46,7 +46,7 @@ static SERVICES: LazyLock<[(Route, Price); 14]> = LazyLock::new(|| {
     ]
 });
 
-pub(crate) fn all(config: &Config) -> Vec<Route> {
+pub(crate) fn all(config: &SellerConfig) -> Vec<Route> {
     let priced = |(route, price): &(Route, Price)| {
         let offer = match (*price, &config.second_asset) {
             (Price::Free, _) => None,

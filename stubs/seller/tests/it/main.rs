@@ -13,7 +13,7 @@ use bytes::Bytes;
 use http::{Method, Request, Response};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use stellarsight_stub_seller::{Config, Manner, Route, Seller};
+use stellarsight_stub_seller::{Manner, Route, Seller, SellerConfig};
 use stellarsight_stub_wire::{FacilitatorRequest, client_of, fetch, header};
 
 /// What the facilitator has settled, and how it answers `/settle` instead, in turn.
@@ -80,8 +80,9 @@ impl Shop {
     fn new(manner: Manner) -> Self {
         let till = Arc::<Mutex<Till>>::default();
         let client = client_of(facilitator(till.clone()));
-        let config = Config::new("https://shop.example/", "GSELLER", "http://facilitator", client);
-        let seller = Seller::new(Config { manner, ..config });
+        let config =
+            SellerConfig::new("https://shop.example/", "GSELLER", "http://facilitator", client);
+        let seller = Seller::new(SellerConfig { manner, ..config });
         seller.sell(Route { offers: vec![seller.offer(100)], ..Route::http(Method::GET, "/x") });
         Self { seller, till }
     }

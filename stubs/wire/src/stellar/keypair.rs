@@ -14,7 +14,7 @@ use super::Malformed;
 pub struct Keypair(SigningKey);
 
 impl Keypair {
-    pub fn from_seed(seed: [u8; 32]) -> Self {
+    fn from_seed(seed: [u8; 32]) -> Self {
         Self(SigningKey::from_bytes(&seed))
     }
 

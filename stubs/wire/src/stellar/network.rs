@@ -57,7 +57,7 @@ impl Network {
     }
 
     /// [`Network::contract`] as a `C…` address.
-    pub fn contract_id(&self, asset: &Asset) -> String {
+    pub fn contract_address(&self, asset: &Asset) -> String {
         self.contract(asset).to_string()
     }
 }
