@@ -207,10 +207,16 @@ fn was_handed_over(evidence: &Evidence, signature: &Signature, now: Moment) -> b
     })
 }
 
+/// Whether the hold has passed since it was sent, or since a call began that may have reserved it.
 fn has_cooled(evidence: &Evidence, signature: &Signature, now: Moment) -> bool {
-    let began = signature.first().calls.first().map_or(signature.sent(), |call| call.started);
-    let by_ledgers = LEDGER_INTERVAL * now.ledger.saturating_sub(began.ledger);
-    signature.landed.is_some() && evidence.longest_age(began, now).max(by_ledgers) >= COOLING
+    let sent = signature.sent();
+    let starts = signature.first().calls.iter().map(|call| call.started);
+    let mut starts = starts.filter(|start| start.at + RESERVATION_LEAD >= sent.at).chain([sent]);
+    signature.landed.is_some()
+        && starts.any(|start| {
+            let by_ledgers = LEDGER_INTERVAL * now.ledger.saturating_sub(start.ledger);
+            evidence.longest_age(start, now).max(by_ledgers) >= COOLING
+        })
 }
 
 fn unaccounted<'a>(evidence: &'a Evidence) -> impl Iterator<Item = Violation> + 'a {

@@ -25,13 +25,13 @@ impl Plan {
         Self { storm, ends_calm: true }
     }
 
-    /// The control: the agents' RPC hides nonces and transfers. The wallet trusts its RPC, so the
-    /// simulation has to fail.
+    /// The control: the agents' RPC hides transactions, nonces and events. The wallet trusts its
+    /// RPC, so the simulation has to fail.
     pub fn with_lying_rpc(mut self) -> Self {
         let fault = Fault {
             on: Hop { to: party::RPC.into(), ..Hop::default() },
             effect: Effect::Patch,
-            set: toml! { body.result = { entries = [], events = [] } },
+            set: toml! { body.result = { status = "NOT_FOUND", entries = [], events = [] } },
             ..Fault::default()
         };
         self.storm.steps.insert(0, Step { fault: Some(fault), ..Step::default() });

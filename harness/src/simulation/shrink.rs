@@ -44,16 +44,13 @@ impl Shrinker<'_> {
         is_kept
     }
 
-    /// Tries long stretches first, then ever shorter ones.
+    /// Tries long stretches first, then ever shorter ones; and the late ones first, which are
+    /// the least likely to matter.
     fn drop_steps(&mut self) {
-        let mut length = self.best.storm.steps.len().next_power_of_two();
+        let mut length = self.best.storm.steps.len().div_ceil(2);
         while length > 0 {
-            let mut start = 0;
-            while start < self.best.storm.steps.len() {
-                let end = self.best.storm.steps.len().min(start + length);
-                if !self.attempt(|plan| drop(plan.storm.steps.drain(start..end))) {
-                    start = end;
-                }
+            for end in (1..=self.best.storm.steps.len()).rev().step_by(length) {
+                self.attempt(|plan| drop(plan.storm.steps.drain(end.saturating_sub(length)..end)));
             }
             length /= 2;
         }
