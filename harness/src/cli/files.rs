@@ -29,5 +29,7 @@ pub(super) fn select(paths: &[PathBuf], filter: Option<&str>) -> anyhow::Result<
 /// Writes a report and makes its folder, with an error that names the file.
 pub(super) fn write(path: &Path, text: &str) -> anyhow::Result<()> {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folder.and_then(|()| fs::write(path, text)).with_context(|| format!("cannot write {}", path.display()))
+    folder
+        .and_then(|()| fs::write(path, text))
+        .with_context(|| format!("cannot write {}", path.display()))
 }
