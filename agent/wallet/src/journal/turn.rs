@@ -50,8 +50,9 @@ async fn take_turn(path: PathBuf) -> io::Result<Turn> {
         if path.metadata().is_ok_and(|named| same_file(&named, &locked)) {
             return Ok(Turn { _locked: file, path });
         }
-        // Lets a timeout end the wait even on a file system that never names a file the same twice.
-        tokio::time::sleep(PAUSE_MIN).await;
+        // Others wait on the removed file too. The budget lets a timeout end even an endless chase.
+        drop(file);
+        tokio::task::coop::consume_budget().await;
     }
 }
 

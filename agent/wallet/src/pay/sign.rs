@@ -100,10 +100,24 @@ impl Call<'_> {
             Some(_) => Ok(Signed { payment, presentation, again: true }),
             // A failure releases nothing here: a power cut may have lost the record of a sending.
             None => {
+                self.check_lifetime(&payment)?;
                 self.wallet.0.node.until(self.patience.deadline).check_network().await?;
                 self.sign(Reserved { payment, presentation }, true).await
             }
         }
+    }
+
+    /// The payment may have been reserved under other settings than this call's.
+    fn check_lifetime(&self, payment: &Payment) -> Result<(), Rejection> {
+        let expiry = payment.authorization.expiration_ledger;
+        let ledgers_max = stellar::ledgers_for(self.wallet.policy().authorization_lifetime);
+        if expiry.saturating_sub(payment.first_ledger) <= ledgers_max {
+            return Ok(());
+        }
+        Err(Code::SignFailed.because(format!(
+            "This purchase was reserved for longer than STELLARSIGHT_AUTH_LIFETIME_SECONDS now \
+             allows. It is signed afresh after ledger {expiry}."
+        )))
     }
 
     async fn sign(&self, reserved: Reserved, again: bool) -> Result<Signed, Rejection> {

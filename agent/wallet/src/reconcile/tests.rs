@@ -292,8 +292,10 @@ async fn many_open_payments_share_their_lookups() {
 
 #[tokio::test]
 async fn a_network_that_was_reset_stops_holding_a_payment_open_after_a_day() {
-    let (world, payment) = World::new(at(SIGNED_AT - 1));
-    let stalled = world.0.reserve_for(1, 2, SIGNED_AT - 1).unwrap();
+    let (world, _) = World::new(at(SIGNED_AT));
+    let signed_ahead = |payee, by| world.0.reserve_for(1, payee, SIGNED_AT + by).unwrap();
+    let payment = signed_ahead(2, super::RESET_LEDGERS_MIN + 1);
+    let stalled = signed_ahead(3, super::RESET_LEDGERS_MIN);
     world.0.pass(DAY_MS);
     assert_eq!(world.standing(&payment).await, OPEN);
     world.0.pass(1);
