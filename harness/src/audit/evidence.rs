@@ -149,7 +149,7 @@ impl<'a> Order<'a> {
     pub(super) fn fits(&self, exchange: &Exchange) -> bool {
         let Some(asked) = &self.url else { return true };
         let sent = &exchange.url;
-        let is_template = asked.path().contains(':');
+        let is_template = asked.path().contains(':') || asked.path().contains("%7B");
         if asked.port() != sent.port()
             || asked.host() != sent.host()
             || !(is_template || asked.path() == sent.path())
