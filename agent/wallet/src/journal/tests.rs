@@ -61,6 +61,43 @@ fn a_payment_counts_for_a_day_from_the_last_moment_that_it_can_have_landed() {
 }
 
 #[test]
+fn money_is_none_only_once_a_payment_is_released() {
+    let states = [State::Open, State::Moved, State::Released, State::Untraceable];
+    assert_eq!(
+        states.map(State::money),
+        [Money::Unknown, Money::Moved, Money::None, Money::Unknown]
+    );
+}
+
+#[test]
+fn an_untouched_journal_is_not_opened_again() {
+    let fixture = fixture();
+    sql(&fixture, "CREATE TEMP TABLE of_this_connection (x)");
+    fixture.reserve(1).unwrap();
+    sql(&fixture, "SELECT x FROM of_this_connection");
+}
+
+#[test]
+fn a_stale_log_that_cannot_be_removed_stops_a_fresh_start() {
+    let fixture = fixture();
+    fs::create_dir(fixture.home.path().join(format!("{JOURNAL_FILE}-wal"))).unwrap();
+    assert_stopped(&fixture, "cannot be used");
+    assert!(!fixture.home.path().join(JOURNAL_FILE).exists());
+}
+
+#[test]
+fn known_transactions_are_sought_within_two_hours_of_a_payment() {
+    let fixture = fixture();
+    let id = fixture.reserve(1).unwrap().id;
+    for (passing, hash) in [(2 * 3_600_000, "near"), (1, "far")] {
+        fixture.pass(passing);
+        let later = fixture.reserve(1).unwrap().id;
+        fixture.journal().decide(later, &Verdict::MovedIn(hash.into())).unwrap();
+    }
+    assert_eq!(fixture.journal().hashes_near(id), Ok(["near".to_owned()].into()));
+}
+
+#[test]
 fn a_verdict_only_adds_knowledge() {
     let fixture = fixture();
     let after = |verdicts: &[Verdict]| {
@@ -114,6 +151,7 @@ fn a_payment_is_taken_up_as_it_was_left() {
     assert!(!delivery().is_answered());
     journal.record_answer(id, &answer(3)).unwrap();
     assert_eq!(delivery(), Delivery::Answered);
+    assert!(delivery().is_answered());
     assert!(journal.presentation(id).unwrap().is_none());
     journal.record_handed_over(id).unwrap();
     assert_eq!(delivery(), Delivery::HandedOver);

@@ -229,6 +229,25 @@ async fn a_payment_seen_to_move_stays_moved_when_its_nonce_and_events_are_gone()
 }
 
 #[tokio::test]
+async fn a_live_nonce_narrows_the_search_to_its_own_ledger() {
+    let (world, payment) = World::new(at(EXPIRY));
+    let mut other = payment.clone();
+    other.authorization.nonce = -1;
+    world.land("another", SIGNED_AT, &[&other]);
+    world.land("ours", SIGNED_AT + 1, &[&payment]);
+    assert_eq!(world.standing(&payment).await, moved_in("ours"));
+    assert_eq!(world.calls("getTransaction"), 1);
+}
+
+#[tokio::test]
+async fn the_last_ledger_is_awaited_while_the_node_still_has_it() {
+    let forgetful = History { oldest: EXPIRY, nonces_lapsed: true, ..at(5000) };
+    let (world, payment) = World::new(History { transactions_unknown: true, ..forgetful });
+    world.land("a", EXPIRY, &[&payment]);
+    assert_eq!(world.standing(&payment).await, OPEN);
+}
+
+#[tokio::test]
 async fn a_named_transaction_counts_only_if_it_consumed_this_nonce_of_this_payer() {
     let (world, mut payment) = World::new(at(SIGNED_AT));
     let mut stranger = payment.clone();

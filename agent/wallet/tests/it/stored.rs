@@ -8,7 +8,7 @@ use stellarsight_wallet::{Clock, Env, JOURNAL_FILE, Settings, Signer, SignerErro
 use tempfile::TempDir;
 
 const SCHEMA_1: &str = include_str!("../../src/journal/schema-1.sql");
-const PAYER: &str = "GA5ZSEJYB37JRC5AVCIA5MOP4RHTM335X2KGX3IHOJAPP5RE34K4KZVN";
+pub(crate) const PAYER: &str = "GA5ZSEJYB37JRC5AVCIA5MOP4RHTM335X2KGX3IHOJAPP5RE34K4KZVN";
 const ROWS_1: &str = "
     INSERT INTO purse VALUES (1, 'stellar:testnet', 'GA5ZSEJYB37JRC5AVCIA5MOP4RHTM335X2KGX3IHOJAPP5RE34K4KZVN',
         'CBIELTK6YBZJU5UP2WWQEUCYKLPU6AUNZ2BQ4WWFEIE3USCIHMXQDAMA', 0, 0);
