@@ -14,7 +14,7 @@ use futures_util::future::try_join_all;
 use indexmap::IndexMap;
 use serde_json::Value;
 use stellarsight::Tool;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use self::agents::{Agents, Ending, Running};
 pub use self::{agents::nth_name, suitability::needs_virtual_world};
@@ -27,6 +27,11 @@ use crate::{
     scenario::{Action, Advance, Location, Problem, Scenario, Step, template},
     world::{Venue, World},
 };
+
+/// Virtual time jumps to this once nothing else can happen, so a deadlock is an error, not a hang.
+const STORY_TIME_MAX: Duration = Duration::from_secs(50 * 365 * 86_400);
+/// How long a `settle-held` step waits for a facilitator, as the official seller does.
+const SELLER_PATIENCE: Duration = Duration::from_secs(90);
 
 /// The agent of a step that names none.
 pub const FIRST_AGENT: &str = "a";
@@ -54,7 +59,8 @@ pub fn run_at(
     let runtime = runtime.build().map_err(|cause| in_world(cause.to_string()))?;
     let story = async {
         let world = World::local(&scenario.world, venue).await.map_err(in_world)?;
-        run_in(&world, scenario, launcher, judge).await
+        let played = timeout(STORY_TIME_MAX, run_in(&world, scenario, launcher, judge)).await;
+        played.map_err(|_| in_world("the story waits for something that never comes".into()))?
     };
     panics::watch(|| runtime.block_on(story)).map_err(in_world)?
 }
@@ -187,7 +193,9 @@ impl Runner<'_> {
             Action::Advance(advance) => world.chain().advance(self.ledgers_until(advance)?).await?,
             Action::Clock(shift) => world.recorder().shift_clock(shift.0),
             Action::Change(setup) => world.apply(setup).await?,
-            Action::SettleHeld => drop(world.seller().settle_held().await),
+            Action::SettleHeld => {
+                drop(timeout(SELLER_PATIENCE, world.seller().settle_held()).await)
+            }
             Action::Cancel => self.agents.cancel(agent).await,
             Action::Kill => self.agents.end(agent, Ending::Kill).await,
             Action::Restart => self.agents.end(agent, Ending::Stop).await,

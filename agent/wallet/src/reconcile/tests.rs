@@ -258,6 +258,9 @@ async fn a_named_transaction_counts_only_if_it_consumed_this_nonce_of_this_payer
         world.0.wallet.reconcile_one(rpc, &mut payment, Some(claimed)).await.unwrap();
         assert_eq!(payment.state, State::Open);
     }
+    let payer = account(9);
+    let nonces = async |hash| stellar::transaction_nonces(rpc, hash, &payer).await.unwrap();
+    assert_eq!((nonces("failed").await, nonces("made-up").await), (Some(Vec::new()), None));
 
     world.land("ours", SIGNED_AT, &[&payment]);
     world.1.lock().calls.clear();
