@@ -1,10 +1,10 @@
-//! The steps of a payment, and the whole of one. Without `--bench`, each runs once on a small world.
+//! The steps of a payment, and the whole of one.
 
 use std::hint::black_box;
 
 use anyhow::{Context, Result};
 use criterion::Criterion;
-use stellarsight_benches::{is_measuring, journal, stage::Stage};
+use stellarsight_benches::stage::Stage;
 use stellarsight_stub_wire::header;
 use stellarsight_wallet::{
     Amount, Authorization, Credentials, Env, LocalKey, Money, Network, PayRequest, Settings, Wallet,
@@ -18,7 +18,7 @@ fn main() -> Result<()> {
     let mut criterion = Criterion::default().configure_from_args();
     decoding(&mut criterion, &stage)?;
     signing(&mut criterion, &runtime, &stage)?;
-    paid_call(&mut criterion, &runtime, &stage);
+    paid_call(&mut criterion, &runtime, &stage)?;
     criterion.final_summary();
     Ok(())
 }
@@ -56,24 +56,13 @@ fn signing(criterion: &mut Criterion, runtime: &Runtime, stage: &Stage) -> Resul
 }
 
 /// Over loopback sockets, with the journal on disk, until the ledger shows the payment.
-fn paid_call(criterion: &mut Criterion, runtime: &Runtime, stage: &Stage) {
-    let long_history = if is_measuring() { 1_000_000 } else { 1000 };
-    for (name, rows) in [("new journal", 0), ("a million journal rows", long_history)] {
-        // Opened on first use, so that a filtered run does not wait for the million rows.
-        let mut wallet = None;
-        criterion.bench_function(&format!("paid call/{name}"), |bencher| {
-            let wallet = &*wallet
-                .get_or_insert_with(|| runtime.block_on(open(stage, rows)).expect("it opens"));
-            bencher.to_async(runtime).iter(async || {
-                let result = wallet.pay_and_fetch(PayRequest::get(stage.purchase())).await;
-                assert_eq!((result.rejection, result.money), (None, Money::Moved));
-            });
+fn paid_call(criterion: &mut Criterion, runtime: &Runtime, stage: &Stage) -> Result<()> {
+    let wallet = Wallet::builder(Settings::from_env(&Env::from_pairs(stage.payer()))?).build();
+    criterion.bench_function("paid call", |bencher| {
+        bencher.to_async(runtime).iter(async || {
+            let result = wallet.pay_and_fetch(PayRequest::get(stage.purchase())).await;
+            assert_eq!((result.rejection, result.money), (None, Money::Moved));
         });
-    }
-}
-
-async fn open(stage: &Stage, rows: usize) -> Result<Wallet> {
-    let payer = stage.payer();
-    journal::fill(stage, &payer, rows).await?;
-    Ok(Wallet::builder(Settings::from_env(&Env::from_pairs(payer))?).build())
+    });
+    Ok(())
 }

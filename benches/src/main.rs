@@ -1,6 +1,7 @@
 //! Times stellarsight beside its peers, and through each of its own doors.
 
 mod distance;
+mod history;
 mod peers;
 mod wide;
 
@@ -43,6 +44,8 @@ enum Benchmark {
     },
     /// Every tool through the library, the CLI, stdio MCP and HTTP, at two sizes
     Wide,
+    /// A payment with a million rows in the journal, against one with none
+    History,
     /// Our library, driven as r402's is: a URL in, a line of JSON out.
     #[command(hide = true)]
     PayLines,
@@ -64,6 +67,7 @@ fn main() -> Result<()> {
             runtime()?.block_on(peers::run(programs, r402, effort))?
         }
         Benchmark::Wide => runtime()?.block_on(wide::run(programs, quick))?,
+        Benchmark::History => runtime()?.block_on(history::run(quick))?,
         Benchmark::PayLines => return pay_lines(),
         Benchmark::AskHealth => return ask_health(),
     };
