@@ -32,12 +32,17 @@ fn rewind(call: &Value, answer: &mut Value, ledgers: u64) {
     };
     result[key] = latest.into();
     for key in ["closeTime", "latestLedgerCloseTime"] {
-        if let Some(time) =
-            result.get(key).and_then(Value::as_str).and_then(|time| time.parse::<u64>().ok())
-        {
-            result[key] =
-                time.saturating_sub(ledgers * LEDGER_INTERVAL.as_secs()).to_string().into();
+        let earlier = |time: u64| time.saturating_sub(ledgers * LEDGER_INTERVAL.as_secs());
+        match result.get_mut(key) {
+            Some(Value::String(time)) => *time = earlier(time.parse().unwrap_or(0)).to_string(),
+            Some(time) => *time = earlier(time.as_u64().unwrap_or(0)).into(),
+            None => {}
         }
+    }
+    // A node that is further behind than the window is long has the one ledger.
+    if result["oldestLedger"].as_u64().is_some_and(|oldest| oldest > latest) {
+        result["oldestLedger"] = latest.into();
+        result["oldestLedgerCloseTime"] = result["latestLedgerCloseTime"].clone();
     }
 
     let is_newer = |ledger: &Value| ledger.as_u64().is_some_and(|ledger| ledger > latest);
@@ -55,11 +60,18 @@ fn rewind(call: &Value, answer: &mut Value, ledgers: u64) {
                 });
             }
         }
-        Some("getEvents") if is_newer(&call["params"]["startLedger"]) => {
+        Some("getEvents" | "getLedgers") if is_newer(&call["params"]["startLedger"]) => {
             let oldest = &result["oldestLedger"];
             let message =
                 format!("startLedger must be within the ledger range: {oldest} - {latest}");
             *answer = json!({"jsonrpc": "2.0", "id": call["id"], "error": {"code": -32600, "message": message}});
+        }
+        Some("getLedgers") => {
+            if let Some(Value::Array(headers)) = result.get_mut("ledgers") {
+                headers.retain(|header| !is_newer(&header["sequence"]));
+            }
+            let cursor = result["cursor"].as_str().and_then(|cursor| cursor.parse().ok());
+            result["cursor"] = latest.min(cursor.unwrap_or(latest)).to_string().into();
         }
         Some("getEvents") => {
             if let Some(Value::Array(events)) = result.get_mut("events") {

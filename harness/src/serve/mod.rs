@@ -51,7 +51,7 @@ impl Stack {
             closing: options.closing,
             sim_methods: !options.without_sim_methods,
             audit_log: false,
-            ..LedgerConfig::new(Venue::FREE_PORTS.clock())
+            ..Venue::FREE_PORTS.ledger_config(Venue::FREE_PORTS.clock())?
         });
         let chain = Arc::new(LocalChain { ledger: ledger.clone(), keys: Keys::throwaway()? });
         let mut stack = Self::open(chain, options, options.ports, "1000 USDC, 1000 SXT").await?;

@@ -45,6 +45,8 @@ pub const USUAL_PORTS: [u16; 4] = [4020, 4021, 4022, 4023];
 
 /// 2027-01-01T00:00:00Z, when every story on virtual time begins.
 const VIRTUAL_EPOCH: Duration = Duration::from_secs(1_798_761_600);
+/// Over how many heights the starts of real-time networks are spread.
+const START_LEDGER_SPREAD: u32 = 100_000;
 
 /// Where a world's servers are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +69,17 @@ impl Venue {
             }
             Self::Loopback(_) => Arc::new(SystemTime::now),
         }
+    }
+
+    /// The usual ledger of such a world. A wallet tells chains apart by when a ledger closed, and
+    /// two networks in real time can start in the same second, so each starts at its own height.
+    pub fn ledger_config(self, clock: Clock) -> Result<LedgerConfig, String> {
+        let mut config = LedgerConfig::new(clock);
+        if self != Self::InProcess {
+            let random = getrandom::u32().map_err(|cause| cause.to_string())?;
+            config.start_ledger += random % START_LEDGER_SPREAD;
+        }
+        Ok(config)
     }
 }
 
@@ -95,7 +108,7 @@ impl World {
     pub async fn local(setup: &Setup, venue: Venue) -> Result<Self, String> {
         let clock = venue.clock();
         let network = if setup.pubnet { Network::pubnet() } else { Network::testnet() };
-        let usual = LedgerConfig::new(clock.clone());
+        let usual = venue.ledger_config(clock.clone())?;
         let retention_ledgers = setup.retention.unwrap_or(usual.retention_ledgers);
         let ledger = Ledger::new(LedgerConfig { network, retention_ledgers, ..usual });
         let keys = match venue {

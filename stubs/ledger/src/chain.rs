@@ -7,8 +7,11 @@ use std::{
 
 use soroban_env_host::LedgerInfo;
 use soroban_simulation::NetworkConfig;
-use stellar_xdr::{LedgerHeader, StellarValue, TransactionEnvelope, TransactionResult};
-use stellarsight_stub_wire::stellar::{Network, transaction::BASE_FEE};
+use stellar_xdr::{
+    LedgerCloseMeta, LedgerCloseMetaV2, LedgerHeader, LedgerHeaderHistoryEntry, StellarValue,
+    TransactionEnvelope, TransactionResult,
+};
+use stellarsight_stub_wire::stellar::{Network, hash, transaction::BASE_FEE};
 
 use crate::{
     Closing, LedgerConfig, Transfer,
@@ -43,6 +46,8 @@ pub(crate) struct Chain {
     revision: u64,
     retention_ledgers: u32,
     started: SystemTime,
+    /// The ledger that closed at `started`.
+    start_ledger: u32,
     /// Ledgers that the clock has closed, as opposed to those skipped on request.
     ticks: u64,
     queue: Vec<Candidate>,
@@ -63,10 +68,11 @@ impl Chain {
             revision: 0,
             retention_ledgers: config.retention_ledgers.max(1),
             started: now,
+            start_ledger: config.start_ledger.max(1),
             ticks: 0,
             queue: Vec::new(),
         };
-        chain.close_ledgers(config.start_ledger.max(1).into());
+        chain.close_ledgers(chain.start_ledger.into());
         chain
     }
 
@@ -146,11 +152,11 @@ impl Chain {
         self.queue.iter().any(|queued| queued.hash == *hash)
     }
 
-    /// When a ledger closed, in Unix seconds. The latest follows the clock and the others are
-    /// counted back from it, so ledgers are 5 s apart even after some were skipped.
+    /// When a ledger closed, in Unix seconds. It never changes, so skipped ledgers put it ahead of
+    /// the clock.
     pub(crate) fn close_time(&self, ledger: u32) -> u64 {
-        let latest = unix_seconds(self.started) + self.ticks * LEDGER_SECONDS;
-        latest.saturating_sub(u64::from(self.latest.saturating_sub(ledger)) * LEDGER_SECONDS)
+        let ledgers = i64::from(ledger) - i64::from(self.start_ledger);
+        unix_seconds(self.started).saturating_add_signed(ledgers * LEDGER_SECONDS.cast_signed())
     }
 
     /// A ledger's header. It commits to no contents, since nobody has to agree on them.
@@ -164,6 +170,15 @@ impl Chain {
             base_reserve: BASE_RESERVE as u32,
             ..LedgerHeader::default()
         }
+    }
+
+    /// A ledger's header with its hash, and its close meta.
+    pub(crate) fn closed(&self, ledger: u32) -> (LedgerHeaderHistoryEntry, LedgerCloseMeta) {
+        let header = self.header(ledger);
+        let entry =
+            LedgerHeaderHistoryEntry { hash: hash(&header).into(), header, ..Default::default() };
+        let meta = LedgerCloseMetaV2 { ledger_header: entry.clone(), ..Default::default() };
+        (entry, LedgerCloseMeta::V2(meta))
     }
 
     /// What the host is told of the ledger that it runs in.

@@ -95,6 +95,11 @@ impl Ledger {
         self.chain().latest
     }
 
+    /// When a ledger closed or will close, in Unix seconds.
+    pub fn close_time(&self, ledger: u32) -> u64 {
+        self.0.chain.lock().close_time(ledger)
+    }
+
     /// Closes `count` ledgers without waiting for the clock, and gives the new height.
     pub fn advance(&self, count: u32) -> u32 {
         let mut chain = self.chain();

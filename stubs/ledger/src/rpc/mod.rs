@@ -2,6 +2,7 @@
 
 mod events;
 mod filter;
+mod ledgers;
 mod simulation;
 mod state;
 mod transactions;
@@ -106,6 +107,7 @@ impl Server<'_> {
             "getNetwork" => state::network(chain, self.public_url()),
             "getLatestLedger" => state::latest_ledger(chain),
             "getLedgerEntries" => state::entries(chain, params(call)?),
+            "getLedgers" => ledgers::get(chain, params(call)?),
             "getEvents" => events::get(chain, params(call)?),
             "getTransaction" => transactions::get(chain, params(call)?),
             "sendTransaction" => transactions::send(chain, params(call)?),

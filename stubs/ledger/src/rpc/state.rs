@@ -2,22 +2,17 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use stellar_xdr::{LedgerCloseMeta, LedgerCloseMetaV2, LedgerHeaderHistoryEntry, LedgerKey};
-use stellarsight_stub_wire::stellar::{from_base64, hash, to_base64};
+use stellar_xdr::LedgerKey;
+use stellarsight_stub_wire::stellar::{from_base64, to_base64};
 
-use super::{Answer, Fault, result};
+use super::{Answer, Fault, result, within_window};
 use crate::{chain::Chain, protocol};
 
 /// The real RPC's limit.
 const KEYS_MAX: usize = 200;
 
 pub(super) fn health(chain: &Chain, retention_ledgers: u32) -> Answer {
-    result(&json!({
-        "status": "healthy",
-        "latestLedger": chain.latest,
-        "oldestLedger": chain.history.oldest_ledger(),
-        "ledgerRetentionWindow": retention_ledgers,
-    }))
+    within_window(chain, json!({ "status": "healthy", "ledgerRetentionWindow": retention_ledgers }))
 }
 
 pub(super) fn network(chain: &Chain, public_url: Option<String>) -> Answer {
@@ -30,16 +25,13 @@ pub(super) fn network(chain: &Chain, public_url: Option<String>) -> Answer {
 }
 
 pub(super) fn latest_ledger(chain: &Chain) -> Answer {
-    let header = chain.header(chain.latest);
-    let (id, header_xdr) = (hash(&header), to_base64(&header));
-    let ledger_header = LedgerHeaderHistoryEntry { hash: id.into(), header, ..Default::default() };
-    let meta = LedgerCloseMeta::V2(LedgerCloseMetaV2 { ledger_header, ..Default::default() });
+    let (entry, meta) = chain.closed(chain.latest);
     result(&json!({
-        "id": hex::encode(id),
+        "id": hex::encode(entry.hash.0),
         "protocolVersion": protocol::VERSION,
         "sequence": chain.latest,
         "closeTime": chain.close_time(chain.latest).to_string(),
-        "headerXdr": header_xdr,
+        "headerXdr": to_base64(&entry.header),
         "metadataXdr": to_base64(&meta),
     }))
 }

@@ -82,10 +82,17 @@ async fn a_nonce_lapses_and_history_is_forgotten_but_the_auditor_remembers() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn skipped_ledgers_leave_the_close_time_on_the_clock_and_five_seconds_apart() {
+async fn skipped_ledgers_are_five_seconds_apart_and_change_no_past_header() {
     let town = Town::new();
+    let first = json!({ "startLedger": START, "pagination": { "limit": 1 } });
+    let before = town.call("getLedgers", first.clone()).await;
     let skipped = town.call("sim_advanceLedgers", json!({ "count": 1_000 })).await;
     assert_eq!(skipped["latestLedger"], START + 1_000);
+    assert_eq!(town.call("getLedgers", first).await["ledgers"], before["ledgers"]);
+    let settled = town
+        .settle(Authorization { expiration_ledger: START + 1_012, ..town.authorization() })
+        .await;
+    assert_eq!(settled["createdAt"], (EPOCH + 5_000).to_string());
 
     let (_, page) = town.http("GET", "/ledgers?order=desc&limit=2", "").await;
     let records = page["_embedded"]["records"].as_array().unwrap();
@@ -93,8 +100,8 @@ async fn skipped_ledgers_leave_the_close_time_on_the_clock_and_five_seconds_apar
     assert_eq!(
         Vec::from_iter(closes),
         [
-            json!([START + 1_000, "2027-01-15T08:00:00Z"]),
-            json!([START + 999, "2027-01-15T07:59:55Z"])
+            json!([START + 1_000, "2027-01-15T09:23:20Z"]),
+            json!([START + 999, "2027-01-15T09:23:15Z"])
         ]
     );
     assert_eq!(town.http("GET", "/ledgers?limit=201", "").await.0, 400);

@@ -1,7 +1,7 @@
 //! JSON-RPC framing, and the methods that only read.
 
 use serde_json::{Value, json};
-use stellar_xdr::{LedgerCloseMeta, LedgerHeader, LedgerKey};
+use stellar_xdr::{LedgerCloseMeta, LedgerHeader, LedgerHeaderHistoryEntry, LedgerKey};
 use stellarsight_stub_wire::stellar::{Network, hash, to_base64};
 
 use crate::support::{EPOCH, START, Town, xdr};
@@ -14,7 +14,9 @@ async fn the_network_describes_itself() {
         json!({
             "status": "healthy",
             "latestLedger": START,
+            "latestLedgerCloseTime": EPOCH.to_string(),
             "oldestLedger": START - 120_959,
+            "oldestLedgerCloseTime": (EPOCH - 5 * 120_959).to_string(),
             "ledgerRetentionWindow": 120_960,
         })
     );
@@ -79,4 +81,33 @@ async fn bad_parameters_are_named() {
     }
     let simulated = town.call("simulateTransaction", json!({ "transaction": "?" })).await;
     assert_eq!(simulated["error"], "Could not unmarshal transaction");
+}
+
+#[tokio::test(start_paused = true)]
+async fn ledgers_come_in_pages_within_the_window() {
+    let town = Town::with(|config| config.retention_ledgers = 60);
+    let oldest = START - 59;
+    let page = town.call("getLedgers", json!({ "startLedger": oldest })).await;
+    assert_eq!(page["ledgers"].as_array().unwrap().len(), 50);
+    assert_eq!(page["latestLedgerCloseTime"], EPOCH);
+    assert_eq!(page["oldestLedgerCloseTime"], EPOCH - 5 * 59);
+
+    let rest = town.call("getLedgers", json!({ "pagination": { "cursor": page["cursor"] } })).await;
+    let last = &rest["ledgers"][9];
+    let entry: LedgerHeaderHistoryEntry = xdr(&last["headerXdr"]);
+    assert_eq!((entry.header.ledger_seq, &last["sequence"]), (START, &json!(START)));
+    assert_eq!(last["ledgerCloseTime"], EPOCH.to_string());
+    assert_eq!(last["hash"], town.call("getLatestLedger", json!(null)).await["id"]);
+
+    let end = town.call("getLedgers", json!({ "pagination": { "cursor": rest["cursor"] } })).await;
+    assert_eq!((&end["ledgers"], &end["cursor"]), (&json!([]), &rest["cursor"]));
+
+    for refused in [
+        json!({ "startLedger": oldest - 1 }),
+        json!({ "startLedger": START + 1 }),
+        json!({ "startLedger": START, "pagination": { "limit": 201 } }),
+        json!({ "startLedger": START, "pagination": { "cursor": page["cursor"] } }),
+    ] {
+        assert_eq!(town.refusal("getLedgers", refused).await.0, -32600);
+    }
 }
