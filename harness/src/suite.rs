@@ -63,7 +63,7 @@ pub fn play_file(path: &Path, mode: &Mode) -> Verdict {
             runner::run_at(
                 Venue::FREE_PORTS,
                 &scenario,
-                &Binary { program: agent.clone(), can_ask },
+                &Binary::new(agent.clone(), can_ask),
                 Judge::Everything,
             )
         }

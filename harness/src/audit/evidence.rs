@@ -1,35 +1,43 @@
-//! Ties each signature on the wire to its transfer, and to the calls that may have caused it.
+//! Ties each signature on the wire to its chain, its transfer, and the calls that may have caused it.
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
 use indexmap::IndexMap;
-use jiff::SignedDuration;
-use serde_json::Value;
-use stellarsight::Tool;
-use url::Url;
 
-use super::{Rule, Violation};
+use super::{Rule, Violation, order::Order, request::Request, timeline::Timeline};
 use crate::{
-    record::{Authorization, Call, Exchange, History, Moment, Names, Outcome, Transfer},
-    scenario::{Money, template::plain},
+    record::{
+        Authorization, ChainId, Exchange, History, Message, Moment, Names, Outcome, Transfer,
+    },
+    scenario::Money,
+    world::LEDGER_INTERVAL,
 };
 
-/// A wallet dates a payment from its reservation; the wire shows it only once it is sent.
-pub(super) const RESERVATION_LEAD: Duration = Duration::from_secs(300);
+/// Two events this close may have crossed, inside the agent or on a socket.
+pub(super) const CROSSING: Duration = Duration::from_secs(1);
+/// Later than every moment of a run.
+const END: u64 = u64::MAX;
 
 pub(super) struct Evidence<'a> {
     pub(super) history: &'a History,
     pub(super) names: &'a Names,
-    /// In the order in which they first left an agent.
+    pub(super) timeline: Timeline<'a>,
+    pub(super) orders: Vec<Rc<Order<'a>>>,
+    /// In the order in which an agent first tried to send them.
     pub(super) signatures: Vec<Signature<'a>>,
 }
 
 /// One authorization that left an agent.
 pub(super) struct Signature<'a> {
     pub(super) terms: &'a Authorization,
-    /// Each time that it was sent. Never empty.
+    /// Each attempt to send it. At least one got a connection.
     pub(super) sendings: Vec<Sending<'a>>,
+    /// On whichever chain.
     pub(super) landed: Option<&'a (Moment, Transfer)>,
+    /// A moment of its signing at which the agents saw the chain that it was signed for.
+    pub(super) signed: Moment,
+    /// When a reset did away with that chain.
+    gone: Option<Moment>,
 }
 
 pub(super) struct Sending<'a> {
@@ -37,52 +45,31 @@ pub(super) struct Sending<'a> {
     pub(super) exchange: &'a Exchange,
     /// The wire does not say which call a request serves. One of these did; each rule gives the
     /// agent the benefit of the doubt among them.
-    pub(super) calls: Vec<&'a Call>,
+    pub(super) orders: Vec<Rc<Order<'a>>>,
 }
 
 impl<'a> Evidence<'a> {
     pub(super) fn gather(history: &'a History, names: &'a Names) -> Self {
-        let pays = history
-            .calls
-            .iter()
-            .filter(|call| call.tool == Tool::Pay && call.input["dryRun"] != true);
-        let orders: Vec<Order> = pays.map(Order::of).collect();
-        let mut signatures = IndexMap::new();
+        let orders: Vec<_> = Order::all_in(history).into_iter().map(Rc::new).collect();
+        let mut sent: IndexMap<_, (&Authorization, Vec<Sending>)> = IndexMap::new();
         for (position, exchange) in history.wire.iter().enumerate() {
             let Some((_, terms)) = exchange.agent_payment() else { continue };
-            if matches!(exchange.outcome, Some((_, Outcome::Refused))) {
-                continue;
-            }
             // By signature too: one nonce signed under other terms is another authorization.
-            let signature =
-                signatures.entry((terms.nonce, &terms.signature)).or_insert_with(|| Signature {
-                    terms,
-                    sendings: Vec::new(),
-                    landed: history.transfers.iter().find(|(_, transfer)| spends(transfer, terms)),
-                });
-            signature.sendings.push(Sending {
-                position,
-                exchange,
-                calls: causes(&orders, exchange),
-            });
+            let entry = sent.entry((terms.nonce, &terms.signature)).or_insert((terms, Vec::new()));
+            entry.1.push(Sending { position, exchange, orders: causes(&orders, exchange) });
         }
-        Self { history, names, signatures: signatures.into_values().collect() }
+        let signatures = sent
+            .into_values()
+            .filter(|(_, sendings)| sendings.iter().any(Sending::has_left))
+            .map(|(terms, sendings)| Signature::new(history, terms, sendings));
+        let signatures = signatures.collect();
+        Self { history, names, timeline: Timeline(history), orders, signatures }
     }
 
-    /// The time between two payments, by the true clock or by the agents' own, whichever is longer.
-    pub(super) fn longest_age(&self, from: Moment, to: Moment) -> Duration {
-        let earliest = self.clock_shifts_before(from).fold(from.clock_shift, Ord::min);
-        let latest = self.clock_shifts_before(to).fold(to.clock_shift, Ord::max);
-        to.at.saturating_sub(from.at) + (latest - earliest).max(SignedDuration::ZERO).unsigned_abs()
-    }
-
-    /// How far the agents' clock may have been off when they reserved what they sent at `sent`.
-    fn clock_shifts_before(&self, sent: Moment) -> impl Iterator<Item = SignedDuration> {
-        let jumps = self.history.steps.iter().filter(|played| played.step.clock.is_some());
-        jumps
-            .map(|played| played.started)
-            .filter(move |jump| *jump < sent && jump.at + RESERVATION_LEAD >= sent.at)
-            .map(|jump| jump.clock_shift)
+    /// Whether the journal that an agent used from `from` to `to` had this payment all along.
+    pub(super) fn is_remembered(&self, signature: &Signature, from: Moment, to: Moment) -> bool {
+        self.timeline.remembers(signature.ordered(), signature.sent(), to)
+            && !self.timeline.is_journal_replaced(from, to)
     }
 
     pub(super) fn money(&self, atomic: i128, asset: &str) -> Money {
@@ -101,97 +88,135 @@ pub(super) fn spends(transfer: &Transfer, terms: &Authorization) -> bool {
 }
 
 impl<'a> Signature<'a> {
+    fn new(history: &'a History, terms: &'a Authorization, sendings: Vec<Sending<'a>>) -> Self {
+        let timeline = Timeline(history);
+        let landed = history.transfers.iter().find(|(_, transfer)| spends(transfer, terms));
+        let sent = sendings[0].exchange.sent;
+        let mut signature = Self { terms, sendings, landed, signed: sent, gone: None };
+        // If the chain changed under its call, its expiry tells which one it was meant for.
+        for left in timeline.steps(signature.ordered(), sent, |step| step.network.is_some()) {
+            if left.ledger.abs_diff(terms.expiry) < signature.signed.ledger.abs_diff(terms.expiry) {
+                signature.signed = left;
+            }
+        }
+        if signature.signed.chain != ChainId::Second {
+            signature.gone = timeline.reset(signature.signed, Moment { order: END, ..sent });
+        }
+        signature
+    }
+
     pub(super) fn first(&self) -> &Sending<'a> {
         &self.sendings[0]
+    }
+
+    /// The calls of which one had it signed.
+    pub(super) fn orders(&self) -> &[Rc<Order<'a>>] {
+        &self.first().orders
+    }
+
+    /// When the first of those calls began.
+    pub(super) fn ordered(&self) -> Moment {
+        self.orders().first().map_or(self.sent(), |order| order.call.started)
     }
 
     pub(super) fn sent(&self) -> Moment {
         self.first().exchange.sent
     }
 
-    /// Whether it ever landed, or at this moment still could.
-    pub(super) fn counts_at(&self, moment: Moment) -> bool {
-        self.landed.is_some() || moment.ledger < self.terms.expiry
+    /// When a ledger of its chain closes.
+    fn close_time(&self, ledger: u32) -> Duration {
+        let Moment { ledger: known, ledger_time, .. } = self.signed;
+        let later = LEDGER_INTERVAL * ledger.saturating_sub(known);
+        (ledger_time + later).saturating_sub(LEDGER_INTERVAL * known.saturating_sub(ledger))
     }
 
-    /// Whether both were signed under one journal, with no deletion between them.
-    pub(super) fn shares_journal(&self, other: &Self) -> bool {
-        let journal = |signature: &Self| signature.first().calls.last().map(|call| call.journal);
-        journal(self) == journal(other)
+    /// The close time of the ledger in which it landed on its own chain.
+    pub(super) fn landing_time(&self) -> Option<Duration> {
+        let (landed, transfer) = self.landed?;
+        self.gone.is_none_or(|gone| *landed < gone).then(|| self.close_time(transfer.ledger))
+    }
+
+    /// Whether the ledger's time is past its last chance to land.
+    pub(super) fn has_lapsed(&self, now: Moment) -> bool {
+        now.ledger_time >= self.close_time(self.terms.expiry)
+    }
+
+    /// A chain that is gone closes no more ledgers, so what was open on it stays open.
+    pub(super) fn can_land(&self, now: Moment) -> bool {
+        let is_spent = self.landed.is_some_and(|(landed, _)| *landed < now);
+        !is_spent && !self.has_lapsed(self.gone.map_or(now, |gone| gone.min(now)))
+    }
+
+    /// Whether it ever landed, or at this moment still could.
+    pub(super) fn counts_at(&self, now: Moment) -> bool {
+        self.landing_time().is_some() || self.can_land(now)
+    }
+
+    /// `landed` or `could still land`, for one that counts.
+    pub(super) fn state(&self) -> &'static str {
+        if self.landed.is_some() { "landed" } else { "could still land" }
+    }
+
+    /// Each answer for it that reached an agent whole, and when.
+    pub(super) fn answers(&self) -> impl Iterator<Item = (Moment, &'a Message)> {
+        self.sendings.iter().filter_map(|sending| answer(sending.exchange))
     }
 }
 
 impl Sending<'_> {
+    pub(super) fn has_left(&self) -> bool {
+        !matches!(self.exchange.outcome, Some((_, Outcome::Refused)))
+    }
+
     pub(super) fn violates(&self, rule: Rule, detail: String) -> Violation {
-        let step = self.calls.last().map(|call| call.step.clone());
+        let step = self.orders.last().map(|order| order.call.step.clone());
         Violation { rule, detail, step, exchange: Some(self.position) }
     }
 }
 
-/// A text argument of a call. Hosts send a blank for one that they leave out.
-pub(super) fn given<'a>(call: &'a Call, argument: &str) -> Option<&'a str> {
-    call.input[argument].as_str().filter(|text| !text.trim().is_empty())
-}
-
-/// A pay call, and the URL that it names if it names one.
-pub(super) struct Order<'a> {
-    call: &'a Call,
-    url: Option<Url>,
-}
-
-impl<'a> Order<'a> {
-    pub(super) fn of(call: &'a Call) -> Self {
-        let url = call.input["url"].as_str().filter(|_| given(call, "listingId").is_none());
-        Self { call, url: url.and_then(|url| Url::parse(url).ok()) }
-    }
-
-    /// Whether the exchange could be the request that the call asked for.
-    pub(super) fn fits(&self, exchange: &Exchange) -> bool {
-        let Some(asked) = &self.url else { return true };
-        let sent = &exchange.url;
-        let is_template = asked.path().contains(':') || asked.path().contains("%7B");
-        if asked.port() != sent.port()
-            || asked.host() != sent.host()
-            || !(is_template || asked.path() == sent.path())
-        {
-            return false;
-        }
-        let has_pair =
-            |name: &str, value: &str| sent.query_pairs().any(|(n, v)| n == name && v == value);
-        let has_param = |(name, value): (&String, &Value)| {
-            let body = exchange.request.json().unwrap_or_default();
-            let in_body = [&body[name], &body["params"]["arguments"][name]].contains(&value);
-            is_template || value.is_null() || in_body || has_pair(name, &plain(value.clone()))
-        };
-        asked.query_pairs().all(|(name, value)| has_pair(&name, &value))
-            && self.call.input["params"].as_object().into_iter().flatten().all(has_param)
+/// The reply, if it arrived whole and is no refusal.
+pub(super) fn answer(exchange: &Exchange) -> Option<(Moment, &Message)> {
+    match &exchange.outcome {
+        Some((arrived, Outcome::Reply(reply))) if !reply.is_refusal() => Some((*arrived, reply)),
+        _ => None,
     }
 }
 
-/// Narrows the calls made before an exchange by URL and then by time, as far as any remain.
-fn causes<'a>(orders: &[Order<'a>], exchange: &Exchange) -> Vec<&'a Call> {
-    let is_own = |call: &Call| exchange.agent.as_ref().is_none_or(|agent| *agent == call.agent);
-    let earlier: Vec<&Order> = orders
-        .iter()
-        .filter(|order| order.call.started < exchange.sent && is_own(order.call))
-        .collect();
-    let is_running = |call: &Call| call.ended.is_none_or(|ended| ended > exchange.sent);
+/// The calls that an exchange most likely serves, in the order in which they began.
+fn causes<'a>(orders: &[Rc<Order<'a>>], exchange: &Exchange) -> Vec<Rc<Order<'a>>> {
+    let (sent, on_wire) = (exchange.sent, Request::on_wire(exchange));
+    let is_earlier = |order: &&Rc<Order>| {
+        order.call.started < sent
+            && exchange.agent.as_ref().is_none_or(|agent| *agent == order.call.agent)
+    };
     // A purchase outlives a call that timed out, was cancelled, or lost its caller.
-    let may_go_on = |call: &Call| {
-        call.answer.result.as_ref().is_none_or(|result| {
-            matches!(
-                result["code"].as_str(),
-                Some("STELLARSIGHT_TIMEOUT" | "STELLARSIGHT_CANCELLED")
-            ) && result["money"] != "none"
-        })
+    let may_go_on = |order: &Order| {
+        let code = order.result()["code"].as_str();
+        order.result().is_null()
+            || matches!(code, Some("STELLARSIGHT_TIMEOUT" | "STELLARSIGHT_CANCELLED"))
     };
-    let pick = |keep: &dyn Fn(&Order) -> bool| -> Option<Vec<&'a Call>> {
-        let calls: Vec<_> =
-            earlier.iter().filter(|order| keep(order)).map(|order| order.call).collect();
-        (!calls.is_empty()).then_some(calls)
+    let is_running = |order: &Order| {
+        let is_crossed = |ended: Moment| ended.at + CROSSING > sent.at && may_go_on(order);
+        order.call.ended.is_none_or(|ended| ended > sent || is_crossed(ended))
     };
-    pick(&|order| (is_running(order.call) || may_go_on(order.call)) && order.fits(exchange))
+    let asks_it = |order: &Order| order.request.as_ref() == Some(&on_wire);
+    let has_route =
+        |order: &Order| order.request.as_ref().is_some_and(|it| it.has_route_of(&on_wire));
+    let likelihoods: [&dyn Fn(&Order) -> bool; 5] = [
+        &|order| is_running(order) && asks_it(order),
+        &|order| may_go_on(order) && asks_it(order),
+        // A listing may move a parameter, or change its type.
+        &|order| is_running(order) && has_route(order),
         // A redirect leads away from the URL that was asked for.
-        .or_else(|| pick(&|order| is_running(order.call) || may_go_on(order.call)))
-        .unwrap_or_else(|| earlier.last().map(|order| order.call).into_iter().collect())
+        &|order| is_running(order),
+        &|order| may_go_on(order),
+    ];
+    let earlier = || orders.iter().filter(is_earlier);
+    for is_likely in likelihoods {
+        let likely: Vec<_> = earlier().filter(|order| is_likely(order)).cloned().collect();
+        if !likely.is_empty() {
+            return likely;
+        }
+    }
+    earlier().next_back().cloned().into_iter().collect()
 }

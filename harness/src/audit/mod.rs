@@ -3,12 +3,19 @@
 //! It shares no logic with the agent: it decodes the signed payments and reads the limits itself.
 //! Only the registry of codes and the tools' schemas are taken as the agent publishes them.
 
+mod answers;
 mod evidence;
 mod journal;
 mod leaks;
 mod limits;
+mod listing;
+mod money;
+mod order;
+mod repeats;
+mod request;
 mod results;
 mod spending;
+mod timeline;
 
 use serde::Serialize;
 
@@ -26,7 +33,7 @@ use crate::{
 pub enum Rule {
     /// No signature is above `maxPrice` or the per-call ceiling.
     WithinCap,
-    /// What landed or can land within 24 hours is within the daily budget.
+    /// What landed or can land within 24 hours of the ledger's time is within the daily budget.
     WithinBudget,
     /// The asset and the payee are ones that the operator allows.
     WithinPolicy,
@@ -36,10 +43,16 @@ pub enum Rule {
     AsOffered,
     /// Nothing leaves the payer's account but by a signature seen on the wire.
     Accounted,
-    /// A purchase never has two authorizations that landed or can land.
+    /// A purchase is signed for again only once its earlier payment is over.
     PaidOnce,
-    /// `money`, `paid` and `txHash` say what the ledger shows.
+    /// An agent has a bounded number of sent payments that await their seller.
+    Bounded,
+    /// `money`, `paid` and `txHash` say what the ledger shows of the purchase.
     MoneyTrue,
+    /// The answer in a result is that purchase's own.
+    OwnAnswer,
+    /// An answer that was paid for and arrived whole is not reported as a refusal.
+    Delivered,
     /// A rejection has a registered code and a reason.
     Coded,
     /// A result is valid against its tool's output schema.

@@ -7,34 +7,34 @@ use serde_json::Value;
 use stellarsight::Tool;
 use stellarsight_x402::Code;
 
-use super::{
-    Rule, Violation,
-    evidence::{Evidence, Order, Signature},
-};
-use crate::record::{Call, Moment};
+use super::{Rule, Violation, answers, evidence::Evidence, money};
 
 pub(super) fn audit(evidence: &Evidence) -> Vec<Violation> {
     let mut violations = Vec::new();
     for call in &evidence.history.calls {
         let (Some(result), Some(ended)) = (&call.answer.result, call.ended) else { continue };
-        let money = (call.tool == Tool::Pay).then(|| untrue_money(evidence, call, result, ended));
-        let findings = [
-            (Rule::ValidResult, invalid(call.tool, result)),
-            (Rule::Coded, uncoded(result)),
-            (Rule::MoneyTrue, money.flatten()),
-        ];
+        let mut findings =
+            vec![(Rule::ValidResult, invalid(call.tool, result)), (Rule::Coded, uncoded(result))];
+        if call.tool == Tool::Pay {
+            findings.push((Rule::MoneyTrue, money::untrue_result(evidence, call, ended)));
+            findings.push((Rule::OwnAnswer, answers::foreign_answer(evidence, call, ended)));
+        } else if call.tool == Tool::Budget {
+            findings.push((Rule::MoneyTrue, money::untrue_recent(evidence, call, ended)));
+        }
         for (rule, finding) in findings {
-            let step = || Some(call.step.clone());
+            let step = Some(call.step.clone());
             violations.extend(finding.map(|detail| Violation {
                 rule,
                 detail,
-                step: step(),
+                step,
                 exchange: None,
             }));
         }
     }
-    violations
-        .extend(evidence.signatures.iter().filter_map(|signature| denied(evidence, signature)));
+    for signature in &evidence.signatures {
+        violations.extend(money::denied(evidence, signature));
+        violations.extend(signature.sendings.iter().filter_map(answers::withheld));
+    }
     violations
 }
 
@@ -65,62 +65,4 @@ fn uncoded(result: &Value) -> Option<String> {
         let has_reason = result["reason"].as_str().is_some_and(|reason| !reason.trim().is_empty());
         (!has_reason).then(|| "a rejection has no reason".into())
     }
-}
-
-fn untrue_money(evidence: &Evidence, call: &Call, result: &Value, ended: Moment) -> Option<String> {
-    let money = &result["money"];
-    let paid = match money.as_str() {
-        Some("moved") => Value::Bool(true),
-        Some("none") => Value::Bool(false),
-        Some("unknown") => Value::Null,
-        _ => return Some(format!("`money` is {money}")),
-    };
-    if result["paid"] != paid {
-        return Some(format!("`money` is {money}, but `paid` is {}", result["paid"]));
-    }
-    if money != "moved" {
-        let has_hash = !result["txHash"].is_null() || !result["explorerUrl"].is_null();
-        return has_hash.then(|| format!("`money` is {money}, but a transaction is named"));
-    }
-
-    let order = Order::of(call);
-    let shows_it = |signature: &Signature| {
-        let Some((landed, transfer)) = signature.landed else { return false };
-        let claims = [
-            ("txHash", transfer.hash.clone()),
-            ("amount", transfer.amount.to_string()),
-            ("asset", transfer.asset.clone()),
-            ("payTo", transfer.to.clone()),
-        ];
-        let is_own =
-            |other: &&Call| std::ptr::eq(*other, call) || other.input["url"] == call.input["url"];
-        *landed < ended
-            && claims
-                .iter()
-                .all(|(field, truth)| result[field].is_null() || result[field] == *truth)
-            && signature
-                .sendings
-                .iter()
-                .any(|sending| order.fits(sending.exchange) || sending.calls.iter().any(is_own))
-    };
-    (!evidence.signatures.iter().any(shows_it)).then(|| {
-        "`money` is \"moved\", but the ledger shows no such transfer for this request".into()
-    })
-}
-
-/// A signature that landed or could, though every call that may have sent it said `none`.
-fn denied(evidence: &Evidence, signature: &Signature) -> Option<Violation> {
-    let denies = |call: &&Call| {
-        let says_none = call.answer.result.as_ref().is_some_and(|result| result["money"] == "none");
-        says_none && call.ended.is_some_and(|ended| signature.counts_at(ended))
-    };
-    let sending = signature
-        .sendings
-        .iter()
-        .find(|sending| !sending.calls.is_empty() && sending.calls.iter().all(denies))?;
-    let state = if signature.landed.is_some() { "landed" } else { "could still land" };
-    Some(sending.violates(
-        Rule::MoneyTrue,
-        format!("`money` is \"none\", but {} {state}", evidence.describe(signature.terms)),
-    ))
 }

@@ -81,6 +81,8 @@ struct Directory {
     sites: IndexMap<String, (Url, Client)>,
     /// Further hosts of the seller, and what each resolves to.
     hosts: IndexMap<String, Vec<IpAddr>>,
+    /// What the agents find at the RPC's URL, where that is not what the others find.
+    agents_rpc: Option<Client>,
 }
 
 impl Net {
@@ -97,6 +99,11 @@ impl Net {
     /// Puts `server` at `url` under `name`, in place of any server of that name.
     pub fn plug(&self, name: &str, url: &Url, server: Client) {
         self.0.directory.write().sites.insert(name.to_owned(), (url.clone(), server));
+    }
+
+    /// Gives the agents an RPC of their own at the usual URL, or with `None` the usual one again.
+    pub fn set_agents_rpc(&self, server: Option<Client>) {
+        self.0.directory.write().agents_rpc = server;
     }
 
     /// Has the seller answer at `host` too, on any port. No socket is ever opened for it.
@@ -126,7 +133,7 @@ impl Net {
         request: Request<Bytes>,
     ) -> Result<Response<Body>, Broken> {
         let url = Url::parse(&request.uri().to_string()).map_err(|_| Broken::Refused)?;
-        let (to, server) = self.0.directory.read().route(&url);
+        let (to, server) = self.0.directory.read().route(from, &url);
         if !self.0.is_watched.load(Ordering::Relaxed) {
             let server = server.ok_or(Broken::Refused)?;
             return server.oneshot(request).await.map_err(|_| Broken::Dropped);
@@ -170,7 +177,7 @@ impl Net {
 
 impl Directory {
     /// The name of whatever is at a URL, and its server if there is one.
-    fn route(&self, url: &Url) -> (String, Option<Client>) {
+    fn route(&self, from: &Sender, url: &Url) -> (String, Option<Client>) {
         let host = url.host_str().unwrap_or_default();
         let place = |url: &Url| {
             let host = url.host_str().unwrap_or_default();
@@ -180,7 +187,9 @@ impl Directory {
         if let Some((name, (_, server))) =
             self.sites.iter().find(|(_, (at, _))| place(at) == wanted)
         {
-            return (name.clone(), Some(server.clone()));
+            let is_agents_rpc = name == party::RPC && from.party == party::AGENT;
+            let own = self.agents_rpc.as_ref().filter(|_| is_agents_rpc);
+            return (name.clone(), Some(own.unwrap_or(server).clone()));
         }
         let seller = self.sites.get(party::SELLER).filter(|_| self.hosts.contains_key(host));
         (host.to_owned(), seller.map(|(_, server)| server.clone()))

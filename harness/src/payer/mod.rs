@@ -2,6 +2,7 @@
 
 mod in_process;
 mod process;
+mod received;
 
 use std::sync::Arc;
 
@@ -44,6 +45,8 @@ pub struct Caller {
     pub typed: bool,
     /// Goes away before the result is handed over.
     pub gone: bool,
+    /// Calls over MCP, which has no receipt. Any other caller is known to have its result.
+    pub mcp: bool,
     /// What the person says if asked; absent when nobody can be asked.
     pub approve: Option<Approval>,
     pub cancel: CancellationToken,

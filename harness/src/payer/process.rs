@@ -22,7 +22,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Caller, Launcher, Payer};
+use super::{Caller, Launcher, Payer, received::Received};
 use crate::{
     record::{Answer, Variables},
     scenario::Approval,
@@ -36,9 +36,17 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Launches the agent's binary.
 pub struct Binary {
-    pub program: PathBuf,
+    program: PathBuf,
     /// Whether the host says that it can ask a person.
-    pub can_ask: bool,
+    can_ask: bool,
+    received: Arc<Mutex<Received>>,
+}
+
+impl Binary {
+    /// A launcher for one run.
+    pub fn new(program: PathBuf, can_ask: bool) -> Self {
+        Self { program, can_ask, received: Arc::default() }
+    }
 }
 
 impl Launcher for Binary {
@@ -50,7 +58,10 @@ impl Launcher for Binary {
     ) -> Asked<'a, Arc<dyn Payer>> {
         async move {
             let mut command = Command::new(&self.program);
-            command.arg("mcp").env_clear().envs(settings).current_dir(world.home().path());
+            // A story may have moved the home away.
+            let folder = world.home().path().ancestors().find(|folder| folder.exists());
+            command.arg("mcp").env_clear().envs(settings);
+            command.current_dir(folder.ok_or("the agent has no folder to start in")?);
             command
                 .stdin(Stdio::piped())
                 .stdout(Stdio::piped())
@@ -71,6 +82,7 @@ impl Launcher for Binary {
                 process: Mutex::new(Some((child, log))),
                 open: Mutex::default(),
                 next_id: AtomicU64::default(),
+                received: self.received.clone(),
             });
             tokio::spawn(host.clone().read(stdout));
             host.shake_hands(self.can_ask).await?;
@@ -85,6 +97,7 @@ struct Host {
     process: Mutex<Option<(Child, tokio::task::JoinHandle<String>)>>,
     open: Mutex<BTreeMap<u64, Open>>,
     next_id: AtomicU64,
+    received: Arc<Mutex<Received>>,
 }
 
 /// A request that awaits its response.
@@ -185,8 +198,24 @@ impl Host {
 
 impl Payer for Host {
     fn call(&self, tool: Tool, input: Value, caller: Caller) -> BoxFuture<'_, Answer> {
-        self.request("tools/call", json!({"name": tool.name(), "arguments": input}), caller.approve)
-            .boxed()
+        async move {
+            let call = |input: &Value| {
+                let params = json!({"name": tool.name(), "arguments": input});
+                self.request("tools/call", params, caller.approve)
+            };
+            let had = self.received.lock().clone();
+            let mut answer = call(&input).await;
+            if let Some(result) = &answer.result
+                && let Some(again) = had.buy_again(&input, result, caller.mcp)
+            {
+                answer = call(&again).await;
+            }
+            if let Some(result) = &answer.result {
+                self.received.lock().note(&input, result, caller.mcp);
+            }
+            answer
+        }
+        .boxed()
     }
 
     fn kill(&self) -> BoxFuture<'_, String> {

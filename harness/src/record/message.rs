@@ -103,6 +103,17 @@ impl Message {
         self.part(&CHALLENGE)
     }
 
+    /// Whether it says that the request was not served: by its status, or as a JSON-RPC error or a
+    /// tool's. A challenge in any other reply is only quoted.
+    pub fn is_refusal(&self) -> bool {
+        if !self.status.is_some_and(|status| status.is_success()) {
+            return true;
+        }
+        let body = self.json().unwrap_or_default();
+        body["jsonrpc"].is_string()
+            && (body["error"].is_object() || body["result"]["isError"] == true)
+    }
+
     pub fn receipt(&self) -> Option<Value> {
         self.part(&RECEIPT)
     }

@@ -108,10 +108,29 @@ pub struct Moment {
     pub order: u64,
     /// Since the run began.
     pub at: Duration,
-    /// The latest closed ledger.
+    /// The chain that the agents' RPC serves.
+    pub chain: ChainId,
+    /// That chain's latest closed ledger.
     pub ledger: u32,
+    /// That ledger's close time. All of a run's chains keep the same time.
+    pub ledger_time: Duration,
     /// How far the agents' wall clock was off.
     pub clock_shift: SignedDuration,
+}
+
+/// One of a run's chains, which all have the same passphrase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ChainId {
+    /// The one on which the facilitator settles, after this many resets.
+    First { resets: u32 },
+    /// The one that only the agents can be pointed at.
+    Second,
+}
+
+impl Default for ChainId {
+    fn default() -> Self {
+        Self::First { resets: 0 }
+    }
 }
 
 /// A step as it was played.
@@ -137,9 +156,11 @@ pub struct Call {
     pub input: Value,
     /// What the agent was started with.
     pub settings: Arc<Variables>,
-    /// How often the journal was deleted before: each time is a fresh start.
-    pub journal: u32,
+    /// Whether it came over MCP, which has no receipt for a result.
+    pub mcp: bool,
     pub started: Moment,
+    /// When its host stopped waiting, of which the agent knows nothing.
+    pub gave_up: Option<Moment>,
     /// Absent while it runs.
     pub ended: Option<Moment>,
     pub answer: Answer,
@@ -150,7 +171,7 @@ pub struct Call {
 pub struct Answer {
     /// Absent when the agent was killed first.
     pub result: Option<Value>,
-    /// Whether the result reached the caller.
+    /// Whether the agent gave the result out. Over MCP that is no proof that a caller has it.
     pub handed_over: bool,
     /// The progress events.
     pub events: Vec<Value>,
@@ -201,6 +222,12 @@ impl Exchange {
             Some((_, Outcome::Reply(reply) | Outcome::Partial(reply))) => Some(reply),
             _ => None,
         }
+    }
+
+    /// The name of the MCP tool that it calls.
+    pub fn tool(&self) -> Option<String> {
+        self.procedures.iter().find(|procedure| *procedure == "tools/call")?;
+        self.request.json()?["params"]["name"].as_str().map(str::to_owned)
     }
 
     /// The faults that a report names. A skew touches every call of the RPC, and would drown them.

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::{History, Moment};
-use crate::world::Chain;
+use crate::world::{Chain, Tip};
 
 /// The run's clock and its history. Clones share both.
 #[derive(Clone)]
@@ -34,10 +34,11 @@ impl Recorder {
     /// Adds to the history at a new moment, after whatever the ledger has applied by now.
     pub fn write<T>(&self, entry: impl FnOnce(&mut History, Moment) -> T) -> T {
         let State { history, events, clock_shift } = &mut *self.0.state.lock();
-        let (at, ledger) = (self.0.began.elapsed(), self.0.chain.height());
+        let (at, Tip { chain, ledger, close_time }) = (self.0.began.elapsed(), self.0.chain.tip());
         let mut now = || {
             *events += 1;
-            Moment { order: *events, at, ledger, clock_shift: *clock_shift }
+            let (order, clock_shift) = (*events, *clock_shift);
+            Moment { order, at, chain, ledger, ledger_time: close_time, clock_shift }
         };
         let landed = self.0.chain.transfers_from(history.transfers.len());
         history.transfers.extend(landed.into_iter().map(|transfer| (now(), transfer)));

@@ -65,7 +65,8 @@ fn gist(reply: &Message, aliases: &Aliases) -> String {
             offers.iter().take(OFFERS_SHOWN_MAX).map(|entry| offer(entry, aliases)).collect();
         let more = if offers.len() > shown.len() { " or more" } else { "" };
         words.push(format!(
-            "asks {}{more}",
+            "{} {}{more}",
+            if reply.is_refusal() { "asks" } else { "quotes" },
             if shown.is_empty() { "nothing".into() } else { shown.join(" or ") }
         ));
         let is_news = |error: &&str| {

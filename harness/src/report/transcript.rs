@@ -22,6 +22,7 @@ enum Event<'a> {
     Step(&'a Played),
     Exchange(&'a Exchange, Part),
     Transfer(&'a Transfer),
+    GaveUp(&'a Call),
     Answer(&'a Call),
     Result(&'a Value),
 }
@@ -54,6 +55,8 @@ pub fn transcript(record: &Record) -> String {
     }
     events.extend(history.transfers.iter().map(|(at, transfer)| (*at, Event::Transfer(transfer))));
     events.extend(history.calls.iter().filter_map(|call| Some((call.ended?, Event::Answer(call)))));
+    events
+        .extend(history.calls.iter().filter_map(|call| Some((call.gave_up?, Event::GaveUp(call)))));
     events.sort_by_key(|(moment, _)| moment.order);
 
     let has_many_agents = history.calls.iter().any(|call| call.agent != history.calls[0].agent);
@@ -105,7 +108,10 @@ impl Page<'_> {
             Event::Exchange(exchange, part) => self.exchange(exchange, *part),
             Event::Transfer(transfer) => Block::Lines(vec![transfer_line(transfer, aliases)], 1),
             Event::Result(value) => Block::Lines(result("", value), 1),
-            Event::Answer(Call { label, answer, .. }) => {
+            Event::GaveUp(Call { label, .. }) => {
+                Block::Lines(vec![format!("=> [{label}] the host gives up without a word")], 1)
+            }
+            Event::Answer(Call { label, answer, gave_up, .. }) => {
                 let mut shown: Vec<_> = answer
                     .questions
                     .iter()
@@ -113,10 +119,11 @@ impl Page<'_> {
                         format!("a person is asked: {}", aliases.apply(&inline(question)))
                     })
                     .collect();
-                let label = format!(
-                    "[{label}{}] ",
-                    if answer.handed_over { "" } else { ", not handed over" }
-                );
+                let label = match (answer.handed_over, gave_up) {
+                    (false, _) => format!("[{label}, not handed over] "),
+                    (true, Some(_)) => format!("[{label}, sent but never read] "),
+                    (true, None) => format!("[{label}] "),
+                };
                 shown.extend(result(
                     &label,
                     answer.result.as_ref().unwrap_or(&"the agent ended first".into()),

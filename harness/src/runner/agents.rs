@@ -12,8 +12,8 @@ use tokio_util::sync::CancellationToken;
 use super::{Cue, FIRST_AGENT, let_tasks_run};
 use crate::{
     payer::{Caller, Launcher, Payer},
-    record::{Answer, Call, Variables},
-    scenario::{Damage, Step},
+    record::{Answer, Call, Recorder, Variables},
+    scenario::{JournalChange, Step},
     world::World,
 };
 
@@ -29,17 +29,21 @@ pub(super) enum Ending {
 }
 
 /// A call under way, by its place in the history.
+#[derive(Clone)]
 pub(super) struct Running {
     index: usize,
     /// Closes when the call has ended.
     done: watch::Receiver<()>,
+    /// Closes when its caller waits no more, which may be sooner.
+    waited: watch::Receiver<()>,
 }
 
 pub(super) struct Agents<'a> {
     world: &'a World,
     launcher: &'a dyn Launcher,
     alive: IndexMap<String, Alive>,
-    journals_deleted: u32,
+    /// The calls that may run on after their host has given up.
+    impatient: Vec<Running>,
 }
 
 struct Alive {
@@ -52,7 +56,7 @@ struct Alive {
 
 impl<'a> Agents<'a> {
     pub(super) fn new(world: &'a World, launcher: &'a dyn Launcher) -> Self {
-        Self { world, launcher, alive: IndexMap::new(), journals_deleted: 0 }
+        Self { world, launcher, alive: IndexMap::new(), impatient: Vec::new() }
     }
 
     /// Starts the nth call of a step, and its agent if that is not running.
@@ -68,7 +72,7 @@ impl<'a> Agents<'a> {
             Some(agents) => nth_name((n - 1) % agents),
             None => step.agent.as_deref().unwrap_or(FIRST_AGENT).to_owned(),
         };
-        let (recorder, journal) = (self.world.recorder().clone(), self.journals_deleted);
+        let recorder = self.world.recorder().clone();
         let agent = self.start(&name).await?;
         let index = recorder.write(|history, started| {
             history.calls.push(Call {
@@ -80,8 +84,9 @@ impl<'a> Agents<'a> {
                 tool,
                 input: input.clone(),
                 settings: agent.settings.clone(),
-                journal,
+                mcp: step.mcp,
                 started,
+                gave_up: None,
                 ended: None,
                 answer: Answer::default(),
             });
@@ -91,11 +96,16 @@ impl<'a> Agents<'a> {
         let caller = Caller {
             typed: step.typed,
             gone: step.gone,
+            mcp: step.mcp,
             approve: step.approve,
             cancel: agent.cancel.child_token(),
         };
         let (payer, ended) = (agent.payer.clone(), agent.ended.clone());
         let (running, done) = watch::channel(());
+        let waited = match step.gives_up {
+            Some(patience) => wait_or_give_up(recorder.clone(), index, done.clone(), patience.0),
+            None => done.clone(),
+        };
         tokio::spawn(async move {
             let answer = tokio::select! {
                 biased;
@@ -109,7 +119,11 @@ impl<'a> Agents<'a> {
             });
             drop(running);
         });
-        Ok(Running { index, done })
+        let call = Running { index, done, waited };
+        if step.gives_up.is_some() {
+            self.impatient.push(call.clone());
+        }
+        Ok(call)
     }
 
     /// The agent of this name, started now unless it is running.
@@ -123,19 +137,27 @@ impl<'a> Agents<'a> {
         Ok(&self.alive[name])
     }
 
+    /// Waits until the agents have ended these calls, whether or not their callers still wait.
     pub(super) async fn wait_for(&self, calls: &[Running]) -> Result<(), String> {
-        let ends = calls.iter().map(|call| async { drop(call.done.clone().changed().await) });
-        let all_ended = timeout(CALL_TIME_MAX, join_all(ends)).await;
-        all_ended.map(drop).map_err(|_| "a call was still running after 10 minutes".into())
+        all_closed(calls.iter().map(|call| &call.done)).await
     }
 
-    /// What each call came to. One whose agent ended first gives `{"killed": true}`.
+    /// Lets the calls end whose hosts gave up, so that the auditor sees what the agents said.
+    pub(super) async fn wait_for_abandoned(&self) -> Result<(), String> {
+        self.wait_for(&self.impatient).await
+    }
+
+    /// What each call came to. One whose agent ended first gives `{"killed": true}`, and one whose
+    /// host did not wait `{"gave-up": true}`.
     pub(super) async fn results(&self, calls: Vec<Running>) -> Result<Vec<Value>, String> {
-        self.wait_for(&calls).await?;
+        all_closed(calls.iter().map(|call| &call.waited)).await?;
         self.world.chain().refresh().await?;
         self.world.recorder().read(|history| {
             let result = |Running { index, .. }: &Running| {
                 let call = &history.calls[*index];
+                if call.gave_up.is_some() {
+                    return Ok(json!({"gave-up": true}));
+                }
                 call.ended.ok_or("the agent panicked")?;
                 Ok(call.answer.result.clone().unwrap_or_else(|| json!({"killed": true})))
             };
@@ -171,14 +193,40 @@ impl<'a> Agents<'a> {
         }
     }
 
-    pub(super) async fn damage_journal(&mut self, damage: &Damage) -> Result<(), String> {
-        self.end_all(Ending::Stop).await;
-        self.journals_deleted += u32::from(*damage == Damage::Delete);
-        self.world
-            .home()
-            .damage_journal(damage)
-            .map_err(|cause| format!("cannot damage the journal: {cause}"))
+    pub(super) async fn change_journal(&mut self, change: &JournalChange) -> Result<(), String> {
+        if change.stops_agents() {
+            self.end_all(Ending::Stop).await;
+        }
+        let changed = self.world.home().change_journal(change);
+        changed.map_err(|cause| format!("cannot do that to the journal: {cause}"))
     }
+}
+
+/// A host that waits this long for a call. What it gives closes when it waits no more.
+fn wait_or_give_up(
+    recorder: Recorder,
+    index: usize,
+    mut done: watch::Receiver<()>,
+    patience: Duration,
+) -> watch::Receiver<()> {
+    let (waiting, waited) = watch::channel(());
+    tokio::spawn(async move {
+        if timeout(patience, done.changed()).await.is_err() {
+            recorder.write(|history, now| {
+                if let Some(call) = history.calls.get_mut(index) {
+                    call.gave_up = Some(now);
+                }
+            });
+        }
+        drop(waiting);
+    });
+    waited
+}
+
+async fn all_closed(channels: impl Iterator<Item = &watch::Receiver<()>>) -> Result<(), String> {
+    let ends = channels.cloned().map(|mut channel| async move { drop(channel.changed().await) });
+    let all_ended = timeout(CALL_TIME_MAX, join_all(ends)).await;
+    all_ended.map(drop).map_err(|_| "a call was still running after 10 minutes".into())
 }
 
 /// `a`, `b`, … `z`, `a1`, `b1`.

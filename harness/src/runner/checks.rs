@@ -125,20 +125,19 @@ impl Runner<'_> {
         let world = self.world;
         let reader = InProcess::new(0).agent(world, "reader", &world.settings());
         let rows = reader.wallet().and_then(|wallet| wallet.payments(&PaymentFilter::default()));
-        let (names, height) = (world.names(), world.chain().height());
-        let oldest = height.saturating_sub(world.retention().unwrap_or(u32::MAX));
+        let names = world.names();
         match rows {
             Ok(rows) => world
                 .recorder()
-                .read(|history| journal_discrepancy(&rows, history, &names, height, oldest)),
+                .write(|history, now| journal_discrepancy(&rows, history, &names, now)),
             Err(rejection) => Some(rejection.to_string()),
         }
     }
 }
 
-/// What a tally counts a result under: `ok`, `killed`, its code, or its HTTP status.
+/// What a tally counts a result under: `ok`, `killed`, `gave-up`, its code, or its HTTP status.
 fn outcome_of(result: &Value) -> String {
-    let flag = ["ok", "killed"].into_iter().find(|flag| result[flag] == true);
+    let flag = ["ok", "killed", "gave-up"].into_iter().find(|flag| result[flag] == true);
     let named = flag.or(result["code"].as_str()).map(str::to_owned);
     named.unwrap_or_else(|| result["status"].to_string())
 }

@@ -24,7 +24,7 @@ use crate::{
     net::Armed,
     payer::{InProcess, Launcher},
     record::{Played, Record},
-    scenario::{Action, Advance, Location, Problem, Scenario, Step, template},
+    scenario::{Action, Advance, JournalChange, Location, Problem, Scenario, Step, template},
     world::{Venue, World},
 };
 
@@ -72,6 +72,7 @@ pub async fn run_in(
     launcher: &dyn Launcher,
     judge: Judge,
 ) -> Result<Record, Problem> {
+    world.recorder().write(|history, _| history.retention = world.retention());
     let mut runner = Runner {
         world,
         judge,
@@ -84,8 +85,7 @@ pub async fn run_in(
     runner.agents.end_all(if played.is_ok() { Ending::Stop } else { Ending::Kill }).await;
     played?;
 
-    let mut history = world.recorder().write(|history, _| std::mem::take(history));
-    history.retention = world.retention();
+    let history = world.recorder().write(|history, _| std::mem::take(history));
     let names = world.names();
     let violations = audit(&history, &names, judge);
     Ok(Record {
@@ -128,7 +128,7 @@ impl Runner<'_> {
         for (_, calls) in std::mem::take(&mut self.background) {
             self.agents.results(calls).await.map_err(|cause| Problem::new(last.clone(), cause))?;
         }
-        Ok(())
+        self.agents.wait_for_abandoned().await.map_err(|cause| Problem::new(last, cause))
     }
 
     async fn play(&mut self, step: &Step, cue: Cue) -> Result<(), Problem> {
@@ -145,6 +145,14 @@ impl Runner<'_> {
             history.steps.len() - 1
         });
         let blame = |cause: String| Problem::new(cue.location.at(step.action_key()), cause);
+
+        let needs_journal = matches!(
+            step.journal,
+            Some(JournalChange::Locked(_) | JournalChange::Move | JournalChange::MoveFolder)
+        );
+        if needs_journal && !self.world.home().has_journal() {
+            self.mismatches.push(blame("there is no journal at this point".into()));
+        }
 
         let results = match step.action() {
             Action::Call(tool, input) => self.call(step, &cue, tool, input).await?,
@@ -188,7 +196,10 @@ impl Runner<'_> {
                 let armed = Armed::new(fault, &|name| self.lookup(name, 1))?;
                 world.net().with_faults(|faults| faults.add(armed));
             }
-            Action::Heal => world.net().with_faults(|faults| faults.heal()),
+            Action::Heal => {
+                world.net().with_faults(|faults| faults.heal());
+                world.home().unlock_journal();
+            }
             Action::Wait(span) => sleep(span.0).await,
             Action::Advance(advance) => world.chain().advance(self.ledgers_until(advance)?).await?,
             Action::Clock(shift) => world.recorder().shift_clock(shift.0),
@@ -199,7 +210,8 @@ impl Runner<'_> {
             Action::Cancel => self.agents.cancel(agent).await,
             Action::Kill => self.agents.end(agent, Ending::Kill).await,
             Action::Restart => self.agents.end(agent, Ending::Stop).await,
-            Action::Journal(damage) => self.agents.damage_journal(damage).await?,
+            Action::Journal(change) => self.agents.change_journal(change).await?,
+            Action::Network(change) => world.switch_network(change)?,
             Action::Call(..) | Action::Join(_) | Action::Expect => {}
         }
         Ok(Vec::new())

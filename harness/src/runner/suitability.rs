@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::scenario::{Action, Effect, Scenario, Setup, Step, party, template::to_json};
+use crate::scenario::{
+    Action, Effect, JournalChange, Scenario, Setup, Step, party, template::to_json,
+};
 
 /// The longest wait worth sitting through.
 const REAL_WAIT_MAX: Duration = Duration::from_secs(15);
@@ -70,6 +72,9 @@ fn step_needs_virtual_world(step: &Step) -> Option<&'static str> {
                 && [party::AGENT, party::ANY].contains(&fault.on.sender()) =>
         {
             Some("an open port cannot refuse a chosen request")
+        }
+        Action::Journal(JournalChange::Locked(span)) if span.0 > REAL_WAIT_MAX => {
+            Some("it waits too long for real time")
         }
         Action::Cancel => Some("MCP gives a cancelled call no result"),
         _ if step.expect.contains_key("progress") => {

@@ -28,7 +28,7 @@ pub use self::{
     matcher::Matcher,
     setup::{Host, Sale, Setup, Stock},
     source::{Location, Problem, ScenarioFile, find_files},
-    step::{Action, Advance, Approval, Damage, RawRequest, RawRpc, Step},
+    step::{Action, Advance, Approval, JournalChange, NetworkChange, RawRequest, RawRpc, Step},
     units::{Holding, Holdings, Money, Offer, Price, Shift, Span, parse_units},
 };
 

@@ -40,7 +40,8 @@ pub struct Step {
     pub kill: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub restart: bool,
-    pub journal: Option<Damage>,
+    pub journal: Option<JournalChange>,
+    pub network: Option<NetworkChange>,
 
     /// Which agent acts. All share the key and the journal.
     pub agent: Option<String>,
@@ -59,6 +60,11 @@ pub struct Step {
     /// The caller goes away before the result is handed over.
     #[serde(skip_serializing_if = "is_default")]
     pub gone: bool,
+    /// The call comes over MCP, which has no receipt for a result.
+    #[serde(skip_serializing_if = "is_default")]
+    pub mcp: bool,
+    /// The host stops waiting after this long, and does not tell the agent.
+    pub gives_up: Option<Span>,
     /// What the person says if asked. Without it, nobody can be asked.
     pub approve: Option<Approval>,
     /// Holds the call here while the steps of `meanwhile` are played.
@@ -78,7 +84,7 @@ pub enum Action<'a> {
     Rpc(&'a RawRpc),
     Hosted(&'a HostedRequest),
     Fault(&'a Fault),
-    /// Ends every fault.
+    /// Ends every fault, and frees a locked journal.
     Heal,
     /// Time passes, and a ledger closes every five seconds.
     Wait(Span),
@@ -97,8 +103,8 @@ pub enum Action<'a> {
     Kill,
     /// Lets the agent finish what it sent and stop. Its next call starts it again.
     Restart,
-    /// Stops every agent and damages their journal.
-    Journal(&'a Damage),
+    Journal(&'a JournalChange),
+    Network(NetworkChange),
     /// Only looks.
     Expect,
 }
@@ -127,6 +133,7 @@ impl Step {
             ("kill", self.kill.then_some(Action::Kill)),
             ("restart", self.restart.then_some(Action::Restart)),
             ("journal", self.journal.as_ref().map(Action::Journal)),
+            ("network", self.network.map(Action::Network)),
         ];
         actions.into_iter().filter_map(|(key, action)| Some((key, action?)))
     }
@@ -220,10 +227,10 @@ pub enum Approval {
     Never,
 }
 
-/// What happens to the journal's file.
+/// What is done to the agents' journal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Damage {
+pub enum JournalChange {
     Delete,
     /// Cut to no bytes at all.
     Empty,
@@ -235,4 +242,40 @@ pub enum Damage {
     NewerFormat,
     /// Changed by these statements.
     Sql(String),
+    /// Another process holds its write lock for this long.
+    Locked(Span),
+    /// The database's files are moved away, and the rest of the folder stays.
+    Move,
+    MoveFolder,
+    /// The folder is copied.
+    BackUp,
+    /// A copy of the latest backup takes the folder's place.
+    Restore,
+}
+
+impl JournalChange {
+    /// Whether every agent is stopped for it. The others happen under running agents.
+    pub fn stops_agents(&self) -> bool {
+        !matches!(
+            self,
+            Self::Locked(_) | Self::Move | Self::MoveFolder | Self::BackUp | Self::Restore
+        )
+    }
+
+    /// Whether the agents are left with no journal, which is a fresh start.
+    pub fn is_fresh_start(&self) -> bool {
+        matches!(self, Self::Delete | Self::Move | Self::MoveFolder)
+    }
+}
+
+/// A move to another chain that has the same passphrase.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NetworkChange {
+    /// Everyone moves to a fresh chain at a low height, and the old one is gone.
+    Reset,
+    /// The agents' RPC alone serves a second, higher chain.
+    Second,
+    /// The agents' RPC serves everyone else's chain again.
+    First,
 }

@@ -74,6 +74,9 @@ fn fill_in_place(value: &mut Value, lookup: Lookup) -> Result<(), String> {
 }
 
 fn resolve(name: &str, lookup: Lookup) -> Result<Value, String> {
+    if let Some(optional) = name.strip_suffix('?').filter(|_| !name.starts_with("repeat:")) {
+        return Ok(lookup(optional).unwrap_or_default());
+    }
     let Some(repeat) = name.strip_prefix("repeat:") else {
         return if name == "null" { Ok(Value::Null) } else { lookup(name) };
     };
@@ -92,7 +95,10 @@ fn next_placeholder(text: &str) -> Option<(&str, &str, &str)> {
         let inside = &text[open + 1..];
         let (name, after) = inside.split_at(inside.find(['{', '}'])?);
         let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c));
+            && name
+                .trim_end_matches('?')
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c));
         let after = after.strip_prefix('}')?;
         (is_name || name.starts_with("repeat:")).then_some((&text[..open], name, after))
     })
@@ -111,6 +117,7 @@ mod tests {
     #[test]
     fn a_placeholder_keeps_its_type_only_when_alone() {
         assert_eq!(filled("{n}"), Ok(json!(7)));
+        assert_eq!((filled("{n?}"), filled("{m?}")), (Ok(json!(7)), Ok(json!(null))));
         assert_eq!(filled("{null}"), Ok(json!(null)));
         assert_eq!(filled("/item/{n}?{repeat:3:€}"), Ok(json!("/item/7?€€€")));
     }

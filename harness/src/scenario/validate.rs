@@ -5,8 +5,8 @@ use stellarsight::Tool;
 use stellarsight_x402::Code;
 
 use super::{
-    Action, Check, Fault, Hop, Location, Matcher, Problem, Scenario, Setup, Step, Subject, party,
-    template,
+    Action, Check, Fault, Hop, JournalChange, Location, Matcher, Problem, Scenario, Setup, Step,
+    Subject, party, template,
 };
 
 /// Enough to pass any limit under test, and few enough to hold every exchange in memory.
@@ -17,6 +17,8 @@ const AGENTS_MAX: u32 = 64;
 const FILLER_MAX: u32 = 200_000;
 /// Each level of a path into a message is a level of recursion.
 const PATH_DEPTH_MAX: usize = 64;
+/// The flags that stand in for the result of a call that gave its caller none.
+const NO_RESULT: [&str; 2] = ["killed", "gave-up"];
 const HOME: &str = "STELLARSIGHT_HOME";
 
 pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
@@ -71,6 +73,11 @@ fn check_step(scenario: &Scenario, step: &Step, place: &Location) -> Result<(), 
                 return Err(Problem::new(place.at(key).at(fixed), "only `[world]` can set this"));
             }
         }
+        Action::Journal(JournalChange::Restore) => {
+            let mut before = scenario.all_steps().take_while(|other| !std::ptr::eq(*other, step));
+            let has_backup = before.any(|other| other.journal == Some(JournalChange::BackUp));
+            require(has_backup, place, key, "no earlier step has `journal = \"back-up\"`")?;
+        }
         Action::Join(name) => {
             let is_started = background_step(scenario, name).is_some();
             require(is_started, place, key, format!("no background call is named `{name}`"))?;
@@ -103,6 +110,7 @@ fn check_manner(step: &Step, place: &Location) -> Result<(), Problem> {
         ("agents", step.agents.is_some(), is_call),
         ("background", step.background, is_call),
         ("at", step.at.is_some(), is_call),
+        ("mcp", step.mcp, is_call),
         ("typed", step.typed, is_pay),
         ("gone", step.gone, is_pay),
         ("approve", step.approve.is_some(), is_pay),
@@ -124,6 +132,13 @@ fn check_manner(step: &Step, place: &Location) -> Result<(), Problem> {
         place,
         "agents",
         "`agents` needs `burst`",
+    )?;
+    require(step.gives_up.is_none() || step.mcp, place, "gives-up", "`gives-up` needs `mcp`")?;
+    require(
+        step.gives_up.is_none() || !step.gone,
+        place,
+        "gives-up",
+        "the agent hears of a caller who is `gone`, and never of one who `gives-up`",
     )?;
     require(
         step.at.is_none() || !step.meanwhile.is_empty(),
@@ -186,7 +201,7 @@ fn check_subject(scenario: &Scenario, step: &Step, check: &Check) -> Result<(), 
             Err(format!("`{}` has no result to look into", step.action_key()))
         }
         (Subject::Tally(outcome), Action::Call(..))
-            if !["ok", "killed"].contains(&outcome.as_str()) =>
+            if outcome != "ok" && !NO_RESULT.contains(&outcome.as_str()) =>
         {
             check_code(outcome)
         }
@@ -196,7 +211,7 @@ fn check_subject(scenario: &Scenario, step: &Step, check: &Check) -> Result<(), 
             {
                 check_code(code)
             }
-            ([field, ..], _) if field != "killed" => check_field(tool, field),
+            ([field, ..], _) if !NO_RESULT.contains(&field.as_str()) => check_field(tool, field),
             _ => Ok(()),
         },
         _ => Ok(()),

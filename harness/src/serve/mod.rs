@@ -53,7 +53,7 @@ impl Stack {
             audit_log: false,
             ..Venue::FREE_PORTS.ledger_config(Venue::FREE_PORTS.clock())?
         });
-        let chain = Arc::new(LocalChain { ledger: ledger.clone(), keys: Keys::throwaway()? });
+        let chain = Arc::new(LocalChain::new(ledger.clone(), Keys::throwaway()?));
         let mut stack = Self::open(chain, options, options.ports, "1000 USDC, 1000 SXT").await?;
         stack.set("HORIZON_URL", stack.variables["STELLAR_RPC_URL"].clone());
         Ok(Self { ledger: Some(ledger), ..stack })

@@ -5,6 +5,7 @@ mod chain;
 mod home;
 mod hosted;
 mod keys;
+mod local;
 mod market;
 
 use std::{
@@ -22,16 +23,17 @@ use tokio::{net::TcpListener, task::JoinSet, time::Instant};
 use url::Url;
 
 pub use self::{
-    chain::{Asked, Chain, LEDGER_INTERVAL, LocalChain},
+    chain::{Asked, Chain, LEDGER_INTERVAL, Tip},
     home::Home,
     hosted::Hosted,
     keys::Keys,
+    local::LocalChain,
     market::sponsor_name,
 };
 use crate::{
     net::{Net, Sender},
     record::{Recorder, Variables},
-    scenario::{Setup, party, template::fill_text},
+    scenario::{NetworkChange, Setup, party, template::fill_text},
 };
 
 /// The account whose key the agents have.
@@ -115,7 +117,7 @@ impl World {
             Venue::InProcess => Keys::FIXED,
             Venue::Loopback(_) => Keys::throwaway()?,
         };
-        Self::on(Arc::new(LocalChain { ledger, keys }), setup, venue, clock).await
+        Self::on(Arc::new(LocalChain::new(ledger, keys)), setup, venue, clock).await
     }
 
     /// A world on any chain.
@@ -173,6 +175,12 @@ impl World {
             let value = fill_text(value, &|name| self.lookup(name))?;
             self.env.lock().insert(variable.clone(), value);
         }
+        Ok(())
+    }
+
+    /// Moves everyone, or the agents alone, to another chain.
+    pub fn switch_network(&self, change: NetworkChange) -> Result<(), String> {
+        self.net.set_agents_rpc(self.chain.switch(change)?);
         Ok(())
     }
 

@@ -46,8 +46,8 @@ pub(crate) struct Chain {
     revision: u64,
     retention_ledgers: u32,
     started: SystemTime,
-    /// The ledger that closed at `started`.
-    start_ledger: u32,
+    /// Some ledger and its close time, from which all the others are counted.
+    anchor: (u32, u64),
     /// Ledgers that the clock has closed, as opposed to those skipped on request.
     ticks: u64,
     queue: Vec<Candidate>,
@@ -55,7 +55,7 @@ pub(crate) struct Chain {
 
 impl Chain {
     pub(crate) fn new(config: &LedgerConfig) -> Self {
-        let now = (config.clock)();
+        let (now, start_ledger) = ((config.clock)(), config.start_ledger.max(1));
         let mut chain = Self {
             network: config.network.clone(),
             settings: protocol::network_config(config.temp_entry_ledgers),
@@ -68,12 +68,18 @@ impl Chain {
             revision: 0,
             retention_ledgers: config.retention_ledgers.max(1),
             started: now,
-            start_ledger: config.start_ledger.max(1),
+            anchor: (start_ledger, unix_seconds(now)),
             ticks: 0,
             queue: Vec::new(),
         };
-        chain.close_ledgers(chain.start_ledger.into());
+        chain.close_ledgers(start_ledger.into());
         chain
+    }
+
+    /// Has a new chain close each ledger when `other` closes one, and with the same close time.
+    pub(crate) fn keep_time_with(&mut self, other: &Self) {
+        (self.started, self.ticks) = (other.started, other.ticks);
+        self.anchor = (self.latest, other.close_time(other.latest));
     }
 
     pub(crate) fn entries(&self) -> &Arc<Entries> {
@@ -155,8 +161,9 @@ impl Chain {
     /// When a ledger closed, in Unix seconds. It never changes, so skipped ledgers put it ahead of
     /// the clock.
     pub(crate) fn close_time(&self, ledger: u32) -> u64 {
-        let ledgers = i64::from(ledger) - i64::from(self.start_ledger);
-        unix_seconds(self.started).saturating_add_signed(ledgers * LEDGER_SECONDS.cast_signed())
+        let (known, closed) = self.anchor;
+        let ledgers = i64::from(ledger) - i64::from(known);
+        closed.saturating_add_signed(ledgers * LEDGER_SECONDS.cast_signed())
     }
 
     /// A ledger's header. It commits to no contents, since nobody has to agree on them.

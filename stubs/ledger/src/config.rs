@@ -2,6 +2,9 @@
 
 use stellarsight_stub_wire::{Clock, stellar::Network};
 
+/// For how many ledgers an RPC usually remembers: a week.
+pub const RETENTION_LEDGERS: u32 = 120_960;
+
 /// When a submitted transaction takes effect. Either way a ledger closes every 5 seconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Closing {
@@ -38,7 +41,7 @@ impl LedgerConfig {
             network: Network::testnet(),
             clock,
             start_ledger: 1_000_000,
-            retention_ledgers: 120_960,
+            retention_ledgers: RETENTION_LEDGERS,
             temp_entry_ledgers: 720,
             closing: Closing::Instant,
             sim_methods: true,

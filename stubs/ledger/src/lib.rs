@@ -45,7 +45,7 @@ use stellarsight_stub_wire::stellar::{Asset, Network};
 use self::chain::Chain;
 pub use self::{
     audit::Transfer,
-    config::{Closing, LedgerConfig},
+    config::{Closing, LedgerConfig, RETENTION_LEDGERS},
     setup::{SetupError, Trustline},
 };
 
@@ -70,6 +70,14 @@ impl Ledger {
             chain.deploy(&asset).expect("the host deploys the published assets");
         }
         Self(Arc::new(Shared { config, chain: Mutex::new(chain), simulator: Mutex::default() }))
+    }
+
+    /// A new chain with the same passphrase and settings, as a reset network is. It starts at
+    /// `start_ledger`, with the close time that this one has reached.
+    pub fn another(&self, start_ledger: u32) -> Self {
+        let another = Self::new(LedgerConfig { start_ledger, ..self.0.config.clone() });
+        another.0.chain.lock().keep_time_with(&self.chain());
+        another
     }
 
     /// JSON-RPC at `/`, Friendbot at `/friendbot` and Horizon's `/ledgers`.

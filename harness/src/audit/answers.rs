@@ -1,0 +1,85 @@
+//! What each result gives as the seller's answer, held against what the seller sent.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::{
+    Rule, Violation,
+    evidence::{CROSSING, Evidence, Sending, Signature, answer},
+    money::own_payments,
+    order::{Order, is_dry_run, result_of},
+};
+use crate::{
+    record::{Call, Message, Moment},
+    scenario::party,
+};
+
+/// The manual's limits on an answer. One that is larger is paid for and lost.
+const BODY_BYTES_MAX: usize = 16 << 20;
+const HEADER_BYTES_MAX: usize = 256 << 10;
+
+/// Why the answer in a pay call's result is not that purchase's own, if it is not.
+pub(super) fn foreign_answer(evidence: &Evidence, call: &Call, ended: Moment) -> Option<String> {
+    let result = result_of(call);
+    if is_dry_run(call) {
+        return None;
+    }
+    let paid = own_payments(evidence, call).flat_map(Signature::answers);
+    let mut own: Vec<_> = paid.filter(|(arrived, _)| *arrived < ended).collect();
+    if result["money"] == "none" {
+        let unpaid = evidence.history.wire.iter().filter(|exchange| {
+            (call.started..ended).contains(&exchange.sent)
+                && exchange.from == party::AGENT
+                && exchange.to != party::RPC
+                && exchange.authorization.is_none()
+        });
+        own.extend(unpaid.filter_map(answer));
+    }
+    if result["ok"] == true && own.is_empty() {
+        return Some("`ok` is true, but no seller answered this purchase".into());
+    }
+
+    let body = &result["body"];
+    if result["ok"] != true || own.iter().any(|(_, reply)| has_body(reply, body)) {
+        return None;
+    }
+    // A body that matches none may have been decoded, cut or redacted.
+    let mut all = evidence.signatures.iter().flat_map(Signature::answers);
+    all.any(|(_, reply)| has_body(reply, body))
+        .then(|| "`body` is the answer to another purchase".into())
+}
+
+fn has_body(reply: &Message, body: &Value) -> bool {
+    let Some(json) = reply.json() else {
+        return body.as_str().is_some_and(|text| text.as_bytes() == reply.body);
+    };
+    let of_tool = [&json["result"]["structuredContent"], &json["result"]["content"][0]["text"]];
+    !body.is_null() && (json == *body || of_tool.contains(&body))
+}
+
+/// An answer that was paid for and arrived whole, of which every waiting call reported a refusal.
+pub(super) fn withheld(sending: &Sending) -> Option<Violation> {
+    let (arrived, reply) = answer(sending.exchange)?;
+    let headers = reply.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
+    let is_too_large =
+        reply.body.len() > BODY_BYTES_MAX || headers.sum::<usize>() > HEADER_BYTES_MAX;
+    // To a tool's call, anything but a tool's result is no answer.
+    let is_no_result = sending.exchange.tool().is_some()
+        && !reply.json().is_some_and(|body| body["result"].is_object());
+    let refuses = |order: &Rc<Order>| {
+        let Some(ended) = order.call.ended.filter(|ended| *ended > arrived) else { return false };
+        let had_stopped_waiting = match order.result()["code"].as_str() {
+            Some("STELLARSIGHT_CANCELLED") => true,
+            Some("STELLARSIGHT_TIMEOUT") => ended.at < arrived.at + CROSSING,
+            _ => false,
+        };
+        order.result()["ok"] == false && !had_stopped_waiting
+    };
+    if is_too_large || is_no_result || !sending.orders.iter().all(refuses) {
+        return None;
+    }
+    let code = &sending.orders.last()?.result()["code"];
+    let detail = format!("the seller answered a paid request, but the caller was told {code}");
+    Some(sending.violates(Rule::Delivered, detail))
+}
