@@ -2,12 +2,13 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use serde_json::Value;
 use stellarsight::Tool;
 use strum::VariantArray;
 
 use crate::{
     record::{Call, Exchange, History},
-    scenario::{Effect, Scenario, template::to_json},
+    scenario::{Effect, Scenario, Step, template::to_json},
 };
 
 /// What is counted.
@@ -17,9 +18,11 @@ pub enum Section {
     /// Of the calls of the pay tool.
     Outcomes,
     Codes,
+    /// How those calls were made.
+    Callers,
     /// Each time that a request met one.
     Faults,
-    /// Each time that a payment was sent to a route that tells one.
+    /// Each time that a payment was sent to a route that tells one, or a tool quoted a challenge.
     Lies,
     /// Kills, by the message at which the call was held.
     Crashes,
@@ -51,14 +54,16 @@ impl Coverage {
             coverage.note(Section::Outcomes, [outcome(call)]);
             let code = call.answer.result.as_ref().and_then(|result| result["code"].as_str());
             coverage.note(Section::Codes, code);
+            coverage.note(Section::Callers, manners(history, call));
         }
         for exchange in &history.wire {
             coverage.note(Section::Faults, &exchange.faults);
             coverage.note(Section::Lies, lie_told(scenario, history, exchange));
+            coverage.note(Section::Lies, quotes_challenge(exchange).then_some("quoted-challenge"));
         }
         let mut held_at = None;
         for played in &history.steps {
-            coverage.note(Section::Steps, [played.step.action_key()]);
+            coverage.note(Section::Steps, [kind_of(&played.step)]);
             if !played.number.contains('.') {
                 held_at = played.step.at.as_ref();
             }
@@ -105,18 +110,56 @@ fn outcome(call: &Call) -> String {
     format!("{delivery}, money {}{repeat}", result["money"].as_str().unwrap_or_default())
 }
 
+fn manners(history: &History, call: &Call) -> impl Iterator<Item = &'static str> {
+    let (key, params) = (&call.input["idempotencyKey"], &call.input["params"]);
+    let earlier = || history.calls.iter().take_while(|other| other.started < call.started);
+    let gave_key = |other: &Call| {
+        other.answer.result.as_ref().is_some_and(|result| result["buyAgain"] == *key)
+    };
+    // Values are equal in any order of their keys, and their texts are not.
+    let is_reordered = earlier()
+        .find(|other| other.input["params"] == *params)
+        .is_some_and(|first| format!("{}", first.input["params"]) != format!("{params}"));
+    let manners = [
+        ("over MCP", call.mcp),
+        ("by a host that gave up", call.gave_up.is_some()),
+        ("with a buyAgain key", key.is_string() && earlier().any(gave_key)),
+        ("with reordered parameters", is_reordered),
+    ];
+    manners.into_iter().filter_map(|(manner, is_so)| is_so.then_some(manner))
+}
+
+/// A step's action, and for the journal and the network what is done to it.
+fn kind_of(step: &Step) -> String {
+    let change = match (&step.journal, &step.network) {
+        (Some(change), _) => name_of(&to_json(change)),
+        (_, Some(change)) => name_of(&to_json(change)),
+        _ => None,
+    };
+    let key = step.action_key();
+    change.map_or(key.to_owned(), |change| format!("{key} {change}"))
+}
+
+/// The name of an enum's variant, as a scenario writes it.
+fn name_of(variant: &Value) -> Option<String> {
+    variant.as_str().map(str::to_owned).or_else(|| variant.as_object()?.keys().next().cloned())
+}
+
+fn quotes_challenge(exchange: &Exchange) -> bool {
+    exchange.tool().is_some()
+        && exchange.reply().is_some_and(|reply| !reply.is_refusal() && reply.challenge().is_some())
+}
+
 /// The lie that a route had when this payment reached it.
 fn lie_told(scenario: &Scenario, history: &History, exchange: &Exchange) -> Option<String> {
     exchange.agent_payment().filter(|_| !exchange.faults.iter().any(|it| it.stops_request()))?;
-    let call = exchange.request.json().unwrap_or_default();
-    let route = match call["params"]["name"].as_str() {
+    let route = match exchange.tool() {
         Some(tool) => format!("{}#{tool}", exchange.url.path()),
         None => exchange.url.path().to_owned(),
     };
     let before = history.steps.iter().rev().filter(|played| played.started < exchange.sent);
     let mut setups = before.filter_map(|it| it.step.change.as_ref()).chain([&scenario.world]);
-    let lie = to_json(&setups.find_map(|setup| setup.sell.get(&route))?.lie?);
-    lie.as_str().map(str::to_owned).or_else(|| lie.as_object()?.keys().next().cloned())
+    name_of(&to_json(&setups.find_map(|setup| setup.sell.get(&route))?.lie?))
 }
 
 impl fmt::Display for Coverage {

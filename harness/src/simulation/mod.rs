@@ -19,9 +19,10 @@ use crate::{
     scenario::{Problem, Scenario},
 };
 
-/// Plays a generated scenario, whose calls need not get as far as the points that would hold them.
+/// Plays a generated scenario, whose calls need not get as far as the points that would hold them,
+/// and whose journal need not be there when it is to be locked or moved.
 pub fn play(scenario: &Scenario) -> Result<Record, Problem> {
     let mut record = runner::run(scenario)?;
-    record.mismatches.retain(|mismatch| mismatch.location.key() != "at");
+    record.mismatches.retain(|mismatch| !["at", "journal"].contains(&mismatch.location.key()));
     Ok(record)
 }

@@ -38,6 +38,10 @@ impl Dice {
         if chosen.is_empty() { vec![self.pick(choices)] } else { chosen }
     }
 
+    pub(super) fn shuffle<T>(&mut self, items: &mut [T]) {
+        self.0.shuffle(items);
+    }
+
     pub(super) fn seconds(&mut self) -> u64 {
         self.pick(&SECONDS)
     }

@@ -5,6 +5,7 @@
 
 mod dice;
 mod faults;
+mod purchases;
 mod schedule;
 mod world;
 
@@ -12,7 +13,7 @@ use std::ops::RangeInclusive;
 
 use strum::VariantArray;
 
-use self::{dice::Dice, faults::Weather, schedule::Purchase, world::Route};
+use self::{dice::Dice, faults::Weather, purchases::Purchase, world::Route};
 use super::Plan;
 use crate::scenario::Scenario;
 
@@ -30,6 +31,10 @@ enum Trouble {
     SkippedLedgers,
     ClockJumps,
     Changes,
+    JournalLocks,
+    JournalMoves,
+    JournalRestores,
+    Resets,
 }
 
 /// What a run's sellers and callers may do.
@@ -46,6 +51,12 @@ enum Habit {
     BackgroundCalls,
     ShortTimeouts,
     CallersLeave,
+    Mcp,
+    HostsGiveUp,
+    BuyingAgain,
+    NestedParams,
+    BadArguments,
+    QuotedChallenges,
 }
 
 /// Draws up one scenario.
@@ -58,6 +69,11 @@ struct Author {
     routes: Vec<Route>,
     /// What has been asked for so far, to be asked for again.
     purchases: Vec<Purchase>,
+    /// The latest call whose host may give up. The next call repeats it.
+    impatient: Option<Purchase>,
+    /// The latest call whose result may offer `buyAgain`, and the name of that result.
+    offered: Option<(Purchase, String)>,
+    has_backup: bool,
 }
 
 /// The scenario of a seed. It depends on nothing else.
@@ -70,6 +86,9 @@ pub fn generate(seed: u64) -> Plan {
         agents: dice.within(AGENTS),
         routes: Vec::new(),
         purchases: Vec::new(),
+        impatient: None,
+        offered: None,
+        has_backup: false,
         dice,
     };
     let storm = Scenario {

@@ -1,11 +1,11 @@
-//! A run's steps: purchases, their repeats, and the trouble between and inside them.
+//! A run's steps: calls, and the trouble between and inside them.
 
-use toml::{Table, toml};
+use toml::Table;
 
 use super::{Author, Habit, Trouble};
 use crate::{
     runner::nth_name,
-    scenario::{Advance, Approval, Point, Step},
+    scenario::{Advance, JournalChange, NetworkChange, Point, Step},
 };
 
 /// A hop, and whether its reply is held: every message between the wallet's writes to its journal.
@@ -25,9 +25,6 @@ const WAITS: [&str; 10] = ["1s", "5s", "30s", "2m", "5m", "9m", "11m", "70m", "2
 /// Around the ends of the authorizations that the lifetimes give, and past the nonces' own.
 const SKIPS: [u32; 9] = [1, 2, 3, 8, 17, 18, 19, 48, 800];
 const JUMPS: [&str; 7] = ["-25h", "-1h", "-30s", "30s", "11m", "25h", "200h"];
-
-/// The arguments of the pay tool that a repeat has in common with its first call.
-pub(super) type Purchase = Table;
 
 impl Author {
     pub(super) fn step(&mut self) -> Step {
@@ -65,56 +62,6 @@ impl Author {
         Step { background: true, ..self.pay(agent) }
     }
 
-    fn pay(&mut self, agent: String) -> Step {
-        let mut input = self.purchase();
-        if self.indulges(Habit::ShortTimeouts, 30) {
-            input.insert("timeoutMs".into(), self.dice.pick(&[1000, 3000, 12_000]).into());
-        }
-        match self.dice.within(1..=100) {
-            1..=6 => input.insert("maxPrice".into(), "100000".into()),
-            7 => input.insert("dryRun".into(), true.into()),
-            _ => None,
-        };
-        let answers = [Approval::Yes, Approval::Yes, Approval::Yes, Approval::No];
-        Step {
-            pay: Some(input),
-            agent: Some(agent),
-            gone: self.indulges(Habit::CallersLeave, 20),
-            approve: self.indulges(Habit::Approvals, 90).then(|| self.dice.pick(&answers)),
-            ..Step::default()
-        }
-    }
-
-    /// Often the latest one again, as a model retries; sometimes an older one; else a new one.
-    fn purchase(&mut self) -> Purchase {
-        let purchase = match (self.dice.within(1..=10), self.purchases.last()) {
-            (1..=3, Some(latest)) => latest.clone(),
-            (4 | 5, Some(_)) => self.dice.pick(&self.purchases),
-            _ => self.new_purchase(),
-        };
-        self.purchases.push(purchase.clone());
-        purchase
-    }
-
-    fn new_purchase(&mut self) -> Purchase {
-        let route = self.dice.pick(&self.routes);
-        let number = self.purchases.len();
-        // The calls of a burst race for one purchase, or with `{n}` for the budget alone.
-        let item = format!("{number}{}", self.dice.pick(&["", "-{n}", "-{n}"]));
-        let address = if self.indulges(Habit::Listings, 10) { "listingId" } else { "url" };
-        let mut purchase = Table::from_iter([
-            (address.into(), format!("{{seller}}{}", route.key).into()),
-            ("params".into(), toml! { item = (item.as_str()) }.into()),
-        ]);
-        purchase.extend(route.method.map(|method| ("method".into(), method.into())));
-        if self.indulges(Habit::IdempotencyKeys, 35) {
-            let is_misused = self.dice.chance(10);
-            let key = if is_misused { "shared".into() } else { format!("order-{item}") };
-            purchase.insert("idempotencyKey".into(), key.into());
-        }
-        purchase
-    }
-
     fn trouble(&mut self, agent: String) -> Step {
         let mut step = Step::default();
         if self.indulges(Habit::Lies, 8) {
@@ -134,8 +81,29 @@ impl Author {
             }
             Trouble::ClockJumps => step.clock = Some(self.dice.read(&JUMPS)),
             Trouble::Changes => step.change = Some(self.change()),
+            Trouble::JournalLocks => step.journal = Some(JournalChange::Locked(self.dice.span())),
+            // These three end every open purchase, so they come seldom enough to let some grow.
+            Trouble::JournalMoves | Trouble::JournalRestores | Trouble::Resets
+                if self.dice.chance(50) =>
+            {
+                step.wait = Some(self.dice.span());
+            }
+            Trouble::JournalMoves => {
+                let moves = [JournalChange::Move, JournalChange::MoveFolder];
+                step.journal = Some(self.dice.pick(&moves));
+            }
+            Trouble::JournalRestores => step.journal = Some(self.back_up_or_restore()),
+            Trouble::Resets => step.network = Some(NetworkChange::Reset),
         }
         step
+    }
+
+    fn back_up_or_restore(&mut self) -> JournalChange {
+        if self.has_backup && self.dice.chance(65) {
+            return JournalChange::Restore;
+        }
+        self.has_backup = true;
+        JournalChange::BackUp
     }
 
     fn agent(&mut self) -> String {

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use stellarsight_stub_facilitator::Manner as Facilitator;
 use stellarsight_stub_seller::{ChallengeForm, Identifier, Lie, Manner as Seller};
+use toml::{Table, toml};
 
 use super::{Author, Habit};
 use crate::{
@@ -118,7 +119,12 @@ impl Author {
         };
         let prices: &[_] = if self.dice.chance(8) { &ODD_PRICES } else { &PRICES };
         let identifiers = [Identifier::Optional, Identifier::Required];
+        let quotes = route.key.contains('#') && self.indulges(Habit::QuotedChallenges, 60);
+        let prices = if quotes && self.dice.chance(40) { &["free"] } else { prices };
         Sale {
+            answer: quotes.then(|| quoted_challenge().into()),
+            // Its answers differ by purchase, so that one given for another shows.
+            echo: !quotes && self.dice.chance(30),
             price: self.dice.read(prices),
             method: route.method.map(str::to_owned),
             valid_for: self.dice.chance(40).then(|| self.dice.read(&["15s", "60s", "300s", "1h"])),
@@ -146,6 +152,23 @@ impl Author {
             Lie::HoldAndSettleLater { after_seconds: Some(after_seconds) },
             Lie::HoldAndSettleLater { after_seconds: None },
         ])
+    }
+}
+
+/// What a tool that inspects other sellers might answer. It asks for nothing.
+fn quoted_challenge() -> Table {
+    toml! {
+        x402Version = 2
+        resource.url = "{seller}/item0"
+
+        [[accepts]]
+        scheme = "exact"
+        network = "{network}"
+        amount = "10000"
+        asset = "{asset.USDC}"
+        payTo = "{account.stranger}"
+        maxTimeoutSeconds = 60
+        extra.areFeesSponsored = true
     }
 }
 
