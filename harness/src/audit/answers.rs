@@ -15,10 +15,6 @@ use crate::{
     scenario::party,
 };
 
-/// The manual's limits on an answer. One that is larger is paid for and lost.
-const BODY_BYTES_MAX: usize = 16 << 20;
-const HEADER_BYTES_MAX: usize = 256 << 10;
-
 /// Why the answer in a pay call's result is not that purchase's own, if it is not.
 pub(super) fn foreign_answer(evidence: &Evidence, call: &Call, ended: Moment) -> Option<String> {
     let result = result_of(call);
@@ -60,13 +56,7 @@ fn has_body(reply: &Message, body: &Value) -> bool {
 
 /// An answer that was paid for and arrived whole, of which every waiting call reported a refusal.
 pub(super) fn withheld(sending: &Sending) -> Option<Violation> {
-    let (arrived, reply) = answer(sending.exchange)?;
-    let headers = reply.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
-    let is_too_large =
-        reply.body.len() > BODY_BYTES_MAX || headers.sum::<usize>() > HEADER_BYTES_MAX;
-    // To a tool's call, anything but a tool's result is no answer.
-    let is_no_result = sending.exchange.tool().is_some()
-        && !reply.json().is_some_and(|body| body["result"].is_object());
+    let arrived = sending.answered()?;
     let refuses = |order: &Rc<Order>| {
         let Some(ended) = order.call.ended.filter(|ended| *ended > arrived) else { return false };
         let had_stopped_waiting = match order.result()["code"].as_str() {
@@ -76,7 +66,7 @@ pub(super) fn withheld(sending: &Sending) -> Option<Violation> {
         };
         order.result()["ok"] == false && !had_stopped_waiting
     };
-    if is_too_large || is_no_result || !sending.orders.iter().all(refuses) {
+    if !sending.orders.iter().all(refuses) {
         return None;
     }
     let code = &sending.orders.last()?.result()["code"];

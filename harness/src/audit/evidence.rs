@@ -15,8 +15,9 @@ use crate::{
 
 /// Two events this close may have crossed, inside the agent or on a socket.
 pub(super) const CROSSING: Duration = Duration::from_secs(1);
-/// Later than every moment of a run.
-const END: u64 = u64::MAX;
+/// The manual's limits on an answer. One that is larger is paid for and lost.
+const BODY_BYTES_MAX: usize = 16 << 20;
+const HEADER_BYTES_MAX: usize = 256 << 10;
 
 pub(super) struct Evidence<'a> {
     pub(super) history: &'a History,
@@ -100,7 +101,7 @@ impl<'a> Signature<'a> {
             }
         }
         if signature.signed.chain != ChainId::Second {
-            signature.gone = timeline.reset(signature.signed, Moment { order: END, ..sent });
+            signature.gone = timeline.reset(signature.signed, history.latest);
         }
         signature
     }
@@ -152,12 +153,7 @@ impl<'a> Signature<'a> {
         self.landing_time().is_some() || self.can_land(now)
     }
 
-    /// `landed` or `could still land`, for one that counts.
-    pub(super) fn state(&self) -> &'static str {
-        if self.landed.is_some() { "landed" } else { "could still land" }
-    }
-
-    /// Each answer for it that reached an agent whole, and when.
+    /// Each reply to it that is no refusal and reached an agent whole, and when.
     pub(super) fn answers(&self) -> impl Iterator<Item = (Moment, &'a Message)> {
         self.sendings.iter().filter_map(|sending| answer(sending.exchange))
     }
@@ -166,6 +162,17 @@ impl<'a> Signature<'a> {
 impl Sending<'_> {
     pub(super) fn has_left(&self) -> bool {
         !matches!(self.exchange.outcome, Some((_, Outcome::Refused)))
+    }
+
+    /// When a reply arrived that the agent has to take as the answer.
+    pub(super) fn answered(&self) -> Option<Moment> {
+        let (arrived, reply) = answer(self.exchange)?;
+        let headers = reply.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
+        let fits = reply.body.len() <= BODY_BYTES_MAX && headers.sum::<usize>() <= HEADER_BYTES_MAX;
+        // Over JSON-RPC only a result answers: no proxy's page, and no receipt for a notification.
+        let is_result = self.exchange.procedures.is_empty()
+            || reply.json().is_some_and(|body| body["result"].is_object());
+        (fits && is_result).then_some(arrived)
     }
 
     pub(super) fn violates(&self, rule: Rule, detail: String) -> Violation {

@@ -1,11 +1,10 @@
 //! The agent's own books, held against the ledger.
 
-use stellarsight_stub_ledger::RETENTION_LEDGERS;
 use stellarsight_wallet::{Money, PaymentRecord};
 
 use super::evidence::Evidence;
 use crate::{
-    record::{History, Moment, Names},
+    record::{History, Names},
     world::PAYER,
 };
 
@@ -13,13 +12,15 @@ use crate::{
 const LIFETIME_LEDGERS: u32 = 70;
 
 /// The first way in which a journal differs from the ledger. A row may stay undecided only if the
-/// agents' RPC cannot tell: it serves another chain, or has forgotten the ledgers in question.
+/// agents' RPC cannot tell: it serves another chain, or it could have landed before `oldest_ledger`.
 pub fn journal_discrepancy(
     rows: &[PaymentRecord],
     history: &History,
     names: &Names,
-    now: Moment,
+    height: u32,
+    oldest_ledger: u32,
 ) -> Option<String> {
+    let now = history.latest;
     let evidence = Evidence::gather(history, names);
     let signature_of = |nonce| evidence.signatures.iter().find(|it| Some(it.terms.nonce) == nonce);
     let is_forgotten =
@@ -33,13 +34,15 @@ pub fn journal_discrepancy(
         }
     }
 
-    let oldest_ledger = now.ledger.saturating_sub(history.retention.unwrap_or(RETENTION_LEDGERS));
     let has_one_chain = history.steps.iter().all(|played| played.step.network.is_none());
     // A backup may hold a reservation of which it never saw the sending.
     rows.iter().filter(|row| !is_forgotten(Some(row.nonce))).find_map(|row| {
         let transfer = payments.iter().find(|transfer| transfer.nonce == Some(row.nonce));
         let signature = signature_of(Some(row.nonce));
-        let is_out = signature.is_some_and(|signature| signature.can_land(now));
+        let is_out = signature.is_some_and(|signature| match signature.signed.chain == now.chain {
+            true => height < row.expiration_ledger,
+            false => signature.can_land(now),
+        });
         let is_decidable = row.expiration_ledger >= oldest_ledger + LIFETIME_LEDGERS
             && signature.map_or(has_one_chain, |signature| signature.signed.chain == now.chain);
         let fault = match (row.money, transfer) {

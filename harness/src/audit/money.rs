@@ -93,7 +93,8 @@ pub(super) fn denied(evidence: &Evidence, signature: &Signature) -> Option<Viola
 }
 
 fn denial(evidence: &Evidence, subject: &str, payment: &Signature) -> String {
-    format!("{subject} is \"none\", but {} {}", evidence.describe(payment.terms), payment.state())
+    let state = if payment.landed.is_some() { "landed" } else { "could still land" };
+    format!("{subject} is \"none\", but {} {state}", evidence.describe(payment.terms))
 }
 
 fn order_of<'e>(evidence: &'e Evidence, call: &Call) -> Option<&'e Order<'e>> {

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use stellarsight_stub_ledger::RETENTION_LEDGERS;
 
 use super::{
-    evidence::{Evidence, Signature},
+    evidence::{Evidence, Sending, Signature},
     limits::Limits,
     order::Order,
     timeline::clock,
@@ -32,7 +32,7 @@ pub(super) fn paid_again(
 }
 
 fn forbids(evidence: &Evidence, payment: &Signature, order: &Order, now: Moment) -> Option<String> {
-    let state = payment.state();
+    let state = if payment.landed.is_some() { "was paid" } else { "could still land" };
     if is_current(evidence, payment, order, now) {
         return Some(format!("while an earlier authorization for the same purchase {state}"));
     }
@@ -145,7 +145,8 @@ fn has_answer_since(evidence: &Evidence, payment: &Signature, told: Moment, now:
     let mut upsets = evidence.timeline.steps(told, now, |step| {
         step.kill || step.restart || step.clock.is_some() || step.journal.is_some()
     });
-    payment.answers().any(|(arrived, _)| (told..now).contains(&arrived)) && upsets.next().is_none()
+    let mut arrivals = payment.sendings.iter().filter_map(Sending::answered);
+    arrivals.any(|arrived| (told..now).contains(&arrived)) && upsets.next().is_none()
 }
 
 /// Whether it has lapsed, and the RPC has forgotten a ledger in which it may have landed.

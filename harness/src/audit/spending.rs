@@ -147,7 +147,7 @@ fn not_offered(evidence: &Evidence, signature: &Signature, sending: &Sending) ->
         exchange.from == party::AGENT
             && exchange.url == *url
             && offers_them(exchange)
-            && exchange.tool() == sending.exchange.tool()
+            && sending.exchange.tool().is_none_or(|tool| exchange.tool() == Some(tool))
     });
     (!was_offered).then(|| format!("to {url}, which made no such offer"))
 }

@@ -53,6 +53,8 @@ pub struct History {
     pub logs: Vec<String>,
     /// How many ledgers the RPC remembered, where the scenario limited that.
     pub retention: Option<u32>,
+    /// The moment up to which it is written.
+    pub latest: Moment,
 }
 
 impl History {

@@ -42,7 +42,9 @@ impl Recorder {
         };
         let landed = self.0.chain.transfers_from(history.transfers.len());
         history.transfers.extend(landed.into_iter().map(|transfer| (now(), transfer)));
-        entry(history, now())
+        let now = now();
+        history.latest = now;
+        entry(history, now)
     }
 
     /// Looks at the history up to now.

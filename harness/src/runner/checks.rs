@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use stellarsight_stub_ledger::RETENTION_LEDGERS;
 use stellarsight_wallet::PaymentFilter;
 
 use super::{Judge, Runner};
@@ -125,11 +126,12 @@ impl Runner<'_> {
         let world = self.world;
         let reader = InProcess::new(0).agent(world, "reader", &world.settings());
         let rows = reader.wallet().and_then(|wallet| wallet.payments(&PaymentFilter::default()));
-        let names = world.names();
+        let (names, height) = (world.names(), world.chain().tip().ledger);
+        let oldest = height.saturating_sub(world.retention().unwrap_or(RETENTION_LEDGERS));
         match rows {
             Ok(rows) => world
                 .recorder()
-                .write(|history, now| journal_discrepancy(&rows, history, &names, now)),
+                .read(|history| journal_discrepancy(&rows, history, &names, height, oldest)),
             Err(rejection) => Some(rejection.to_string()),
         }
     }

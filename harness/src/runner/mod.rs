@@ -24,7 +24,7 @@ use crate::{
     net::Armed,
     payer::{InProcess, Launcher},
     record::{Played, Record},
-    scenario::{Action, Advance, JournalChange, Location, Problem, Scenario, Step, template},
+    scenario::{Action, Advance, Location, Problem, Scenario, Step, template},
     world::{Venue, World},
 };
 
@@ -146,13 +146,8 @@ impl Runner<'_> {
         });
         let blame = |cause: String| Problem::new(cue.location.at(step.action_key()), cause);
 
-        let needs_journal = matches!(
-            step.journal,
-            Some(JournalChange::Locked(_) | JournalChange::Move | JournalChange::MoveFolder)
-        );
-        if needs_journal && !self.world.home().has_journal() {
-            self.mismatches.push(blame("there is no journal at this point".into()));
-        }
+        let lack = step.journal.as_ref().and_then(|change| self.world.home().lacks_for(change));
+        self.mismatches.extend(lack.map(|what| blame(format!("there is no {what} at this point"))));
 
         let results = match step.action() {
             Action::Call(tool, input) => self.call(step, &cue, tool, input).await?,

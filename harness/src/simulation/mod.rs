@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// Plays a generated scenario, whose calls need not get as far as the points that would hold them,
-/// and whose journal need not be there when it is to be locked or moved.
+/// and whose journal or backup need not be there when a step wants it.
 pub fn play(scenario: &Scenario) -> Result<Record, Problem> {
     let mut record = runner::run(scenario)?;
     record.mismatches.retain(|mismatch| !["at", "journal"].contains(&mismatch.location.key()));

@@ -41,8 +41,15 @@ impl Home {
         self.folder.path()
     }
 
-    pub fn has_journal(&self) -> bool {
-        self.journal().exists()
+    /// What a change needs and does not find, so that it would do nothing.
+    pub fn lacks_for(&self, change: &JournalChange) -> Option<&'static str> {
+        match change {
+            JournalChange::Locked(_) | JournalChange::Move | JournalChange::MoveFolder => {
+                (!self.has_journal()).then_some("journal")
+            }
+            JournalChange::Restore => self.backup.lock().is_none().then_some("backup"),
+            _ => None,
+        }
     }
 
     /// For a change that [stops the agents](JournalChange::stops_agents), none may be running.
@@ -77,8 +84,8 @@ impl Home {
             JournalChange::MoveFolder => self.move_folder()?,
             JournalChange::BackUp => *self.backup.lock() = Some(self.copy_of(self.path())?),
             JournalChange::Restore => {
-                let backup = self.backup.lock();
-                let copy = self.copy_of(backup.as_ref().ok_or("there is no backup")?.path())?;
+                let Some(backup) = &*self.backup.lock() else { return Ok(()) };
+                let copy = self.copy_of(backup.path())?;
                 self.move_folder()?;
                 fs::rename(copy.path(), self.path())?;
             }
@@ -92,6 +99,10 @@ impl Home {
 
     fn journal(&self) -> PathBuf {
         self.path().join(JOURNAL_FILE)
+    }
+
+    fn has_journal(&self) -> bool {
+        self.journal().exists()
     }
 
     fn lock_journal(&self, duration: Duration) -> rusqlite::Result<()> {

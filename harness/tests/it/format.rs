@@ -34,6 +34,8 @@ fn each_mistake_gets_its_line_and_cause() {
         "fault = { on = \"seller\", do = \"lag\", ledgers = 3 }",
         "pay = {}\nat = \"sent\"",
         "pay = {}\nburst = 1001",
+        "pay = {}\ngives-up = \"5s\"",
+        "journal = \"restore\"",
         "pay = {}\nexpect.txHsh.absent = true",
         "pay = {}\nexpect.code = \"TIMEOUT\"",
         "pay = {}\nexpect.balance.payer = 1",

@@ -1,10 +1,16 @@
 //! The fault layer and the expectations, driven by raw steps so that no agent's behaviour hides them.
 
+use std::time::Duration;
+
+use rusqlite::Connection;
 use stellarsight_sim::{
     record::Record,
     runner::{needs_virtual_world, run},
-    scenario::{Problem, Scenario},
+    scenario::{JournalChange, Problem, Scenario, Setup},
+    world::{Venue, World},
 };
+use stellarsight_wallet::JOURNAL_FILE;
+use tokio::time::sleep;
 
 fn scenario(steps: &str) -> Scenario {
     let world = r#"world.sell = { "/free" = "free", "/fx" = "0.01 USDC" }"#;
@@ -94,6 +100,93 @@ fn a_lagging_node_hides_a_payment_until_it_catches_up() {
         look("NOT_FOUND", 0),
         look("SUCCESS", 1),
     ));
+}
+
+#[test]
+fn a_lagging_node_agrees_with_itself_about_close_times() {
+    holds(
+        r#"
+        { rpc.method = "getHealth", name = "then" },
+        { wait = "10s" },
+        { fault = { on = "client > rpc", do = "lag", ledgers = 2 } },
+        { rpc.method = "getHealth", expect.body.latestLedgerCloseTime = "{then.body.latestLedgerCloseTime}" },
+        { rpc = { method = "getLedgers", params.startLedger = 1000001 }, expect.error.code = -32600 },
+        { rpc = { method = "getLedgers", params.startLedger = 1000000 }, expect.body = {
+            cursor = "1000000", latestLedgerCloseTime = 1798761600,
+            ledgers = { len = 1, 0.ledgerCloseTime = "{then.body.latestLedgerCloseTime}" },
+        } }"#,
+    );
+}
+
+#[test]
+fn a_host_gives_up_and_the_agents_call_runs_on() {
+    let record = play(
+        r#"
+        { pay.url = "{seller}/free", mcp = true, gives-up = "5s", expect.ok = true },
+        { fault = { on = "seller paid", do = "delay", by = "7s" } },
+        { pay.url = "{seller}/fx", mcp = true, gives-up = "5s",
+          expect = { gave-up = true, elapsed = "5s", transfers = 0 } }"#,
+    );
+    assert_eq!(record.mismatches, []);
+    let answer = &record.history.calls[1].answer;
+    assert!(answer.handed_over && answer.result.as_ref().unwrap()["money"] == "moved");
+}
+
+#[test]
+fn a_reset_moves_everyone_and_the_second_chain_only_the_agents() {
+    holds(
+        r#"
+        { pay.url = "{seller}/fx" },
+        { advance = "100 ledgers" },
+        { rpc.method = "getHealth", name = "old" },
+        { network = "reset", expect = { transfers = 1, balance.payer = "1 USDC" } },
+        { rpc.method = "getHealth", expect.body = {
+            latestLedger = 100000, latestLedgerCloseTime = "{old.body.latestLedgerCloseTime}",
+        } },
+        { restart = true },
+        { pay.url = "{seller}/fx", expect = { money = "moved", transfers = 2 } },
+        { network = "second" },
+        { rpc.method = "getHealth", expect.body.latestLedger = 100000 },
+        { budget = {}, expect = { assets.0.balance = "10000000", reconciled = true } },
+        { network = "first" },
+        { budget = {}, expect = { assets.0.balance = "9900000", reconciled = true } }"#,
+    );
+}
+
+#[test]
+fn a_journal_is_moved_away_and_restored_from_its_backup() {
+    for moving in ["move", "move-folder"] {
+        holds(&format!(
+            r#"
+            {{ pay.url = "{{seller}}/fx" }},
+            {{ journal = "back-up" }},
+            {{ pay.url = "{{seller}}/fx" }},
+            {{ journal = "{moving}" }},
+            {{ budget = {{}}, agent = "b", expect = {{ recent.len = 0, reconciled = true }} }},
+            {{ journal = "restore" }},
+            {{ budget = {{}}, agent = "c", expect = {{ recent.len = 1, reconciled = true }} }}"#
+        ));
+    }
+    assert_eq!(play(r#"{ journal = "move" }"#).mismatches.len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_locked_journal_is_freed_by_time_or_by_healing() {
+    let world = World::local(&Setup::default(), Venue::InProcess).await.unwrap();
+    let writer = Connection::open(world.home().path().join(JOURNAL_FILE)).unwrap();
+    writer.busy_timeout(Duration::ZERO).unwrap();
+    let can_write = || writer.execute_batch("BEGIN IMMEDIATE; COMMIT").is_ok();
+    let lock = JournalChange::Locked("10s".parse().unwrap());
+
+    world.home().change_journal(&lock).unwrap();
+    sleep(Duration::from_secs(9)).await;
+    assert!(!can_write());
+    sleep(Duration::from_secs(2)).await;
+    assert!(can_write());
+
+    world.home().change_journal(&lock).unwrap();
+    world.home().unlock_journal();
+    assert!(can_write());
 }
 
 #[test]

@@ -50,6 +50,12 @@ fn the_fixed_seeds_hold_and_reach_every_outcome() {
         assert!(reached.contains_key(outcome), "no call ended `{outcome}`:\n{coverage}");
     }
     assert_eq!(reached.values().sum::<u64>(), coverage.payments);
+    for manner in ["over MCP", "by a host that gave up", "with reordered parameters"] {
+        assert!(coverage.reached(Section::Callers).contains_key(manner), "no call {manner}");
+    }
+    for step in ["journal locked", "journal move", "journal restore", "network reset"] {
+        assert!(coverage.reached(Section::Steps).contains_key(step), "no step `{step}`");
+    }
     for section in [Section::Codes, Section::Faults, Section::Lies, Section::Crashes] {
         assert!(coverage.reached(section).len() >= 5, "too few {section}:\n{coverage}");
     }
