@@ -5,11 +5,11 @@ use std::hint::black_box;
 use anyhow::{Context, Result};
 use criterion::Criterion;
 use stellarsight_benches::stage::Stage;
+use stellarsight_core::{Amount, Authorization, Constraints, Credentials, Network, Policy, Scheme};
+use stellarsight_stellar::Transfer;
 use stellarsight_stub_wire::header;
-use stellarsight_wallet::{
-    Amount, Authorization, Credentials, Env, LocalKey, Money, Network, PayRequest, Settings, Wallet,
-};
-use stellarsight_x402::{Challenge, Constraints, Policy};
+use stellarsight_wallet::{Env, LocalKey, Money, PayRequest, Settings, Wallet};
+use stellarsight_x402::Challenge;
 use tokio::runtime::Runtime;
 
 fn main() -> Result<()> {
@@ -30,7 +30,11 @@ fn decoding(criterion: &mut Criterion, stage: &Stage) -> Result<()> {
 
     let (challenge, policy, constraints) = (read(), Policy::testnet(), Constraints::default());
     criterion.bench_function("challenge/choose an offer", |bencher| {
-        bencher.iter(|| assert!(policy.choose(black_box(&challenge), &constraints).is_ok()));
+        bencher.iter(|| {
+            assert!(
+                policy.choose(black_box(&challenge).offers(policy.network), &constraints).is_ok()
+            )
+        });
     });
     Ok(())
 }
@@ -40,6 +44,7 @@ fn signing(criterion: &mut Criterion, runtime: &Runtime, stage: &Stage) -> Resul
     let key = LocalKey::from_secret(&payer["PAYER_SECRET"]).context("no key")?;
     let authorization = Authorization {
         network: Network::Testnet,
+        scheme: Scheme::Exact,
         credentials: Credentials::Address,
         payer: payer["PAYER_PUBLIC"].parse()?,
         pay_to: payer["SELLER_PUBLIC"].parse()?,
@@ -49,7 +54,11 @@ fn signing(criterion: &mut Criterion, runtime: &Runtime, stage: &Stage) -> Resul
         expiration_ledger: 1_000_020,
     };
     criterion.bench_function("authorization/build and sign", |bencher| {
-        let sign = async || black_box(&authorization).sign(&key).await.expect("the key signs");
+        let sign = async || {
+            let transfer =
+                Transfer::of(black_box(&authorization)).expect("its addresses are valid");
+            transfer.sign(&key).await.expect("the key signs")
+        };
         bencher.to_async(runtime).iter(sign);
     });
     Ok(())

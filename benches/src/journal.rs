@@ -21,10 +21,10 @@ pub async fn fill(stage: &Stage, payer: &Variables, rows: usize) -> Result<()> {
         .query_map([], |row| row.get(0))?
         .collect::<Result<_, _>>()?;
     let values = columns.iter().map(|column| match column.as_str() {
-        "purchase" | "request" => format!("randomblob(length({column}))"),
-        "created_ms" | "spent_ms" | "decided_ms" => format!("{column} - 1000 * age"),
+        "request" => format!("randomblob(length({column}))"),
+        "created_ms" | "spent_ms" => format!("{column} - 1000 * age"),
         "nonce" => "random()".to_owned(),
-        "amount" => "1".to_owned(),
+        "amount" | "charge" => "1".to_owned(),
         _ => column.clone(),
     });
     let copy = format!(

@@ -5,8 +5,9 @@ use std::{sync::Arc, time::Duration};
 use bytes::Bytes;
 use http::{Request, Response, StatusCode, header::ACCEPT};
 use parking_lot::Mutex;
+use stellarsight_core::text;
 use stellarsight_http::{Http, HttpError, Limits, Reach};
-use stellarsight_x402::{Code, Rejection, text};
+use stellarsight_rejection::{Code, Rejection};
 use tokio::{
     sync::watch,
     time::{Instant, sleep, sleep_until},
@@ -166,7 +167,7 @@ impl Bazaar {
         })?;
         let limits = Limits { reach: Reach::Anywhere, deadline, body_bytes: ANSWER_BYTES_MAX };
         let response =
-            self.http.send_patiently(request, limits).await.map_err(|error| match error {
+            self.http.send_with_retry(request, limits).await.map_err(|error| match error {
                 HttpError::Timeout => self.fault(Code::Timeout, "did not answer in time"),
                 HttpError::TooLarge(_) => self.fault(Code::IndexError, format!("failed: {error}")),
                 _ => self.fault(Code::IndexUnreachable, format!("did not answer: {error}")),

@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 
 use futures_util::{FutureExt, future::join_all};
+use schemars::JsonSchema;
 use serde::Serialize;
-use stellarsight_x402::{Code, Rejection};
+use stellarsight_core::Cause;
+use stellarsight_rejection::{Code, Rejection};
 
 use crate::{
     Discovery,
@@ -46,7 +48,7 @@ impl Default for BrowseRequest {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BrowseResult {
     /// Always true.
@@ -58,7 +60,7 @@ pub struct BrowseResult {
     pub total: usize,
     pub limit: usize,
     pub offset: usize,
-    /// Where the next page starts; `None` on the last.
+    /// Where the next page starts; null on the last.
     pub next_offset: Option<usize>,
     #[serde(flatten)]
     pub coverage: Coverage,
@@ -82,7 +84,7 @@ impl Discovery {
         let is_merged = self.bazaars.len() > 1;
         let offset_max = if is_merged { MERGED_OFFSET_MAX } else { BrowseRequest::OFFSET_MAX };
         if offset > offset_max {
-            return Err(Code::BadRequest.because(format!("`offset` must be at most {offset_max}.")));
+            return Err(Cause::argument("offset", format!("must be at most {offset_max}")).into());
         }
         let filter = Filter {
             kind: request.kind.as_deref(),
@@ -110,11 +112,11 @@ impl Discovery {
         let total =
             stretches.iter().fold(0, |sum: usize, it| sum.saturating_add(it.total)) - duplicates;
         if items.is_empty() && !coverage.partial_results {
-            return Err(coverage.qualify(Code::NoResults.because(match offset {
-                0 if filter.pairs().next().is_none() => "The catalogue is empty.".to_owned(),
-                0 => "No listing fits these filters.".to_owned(),
-                _ => format!("Nothing is listed at `offset` {offset}; the total is {total}."),
-            })));
+            return Err(coverage.qualify(match (offset, filter.pairs().next()) {
+                (0, None) => Code::NoResults.because("The catalogue is empty."),
+                (0, Some(_)) => Code::NoResults.because("No listing fits these filters."),
+                _ => Cause::PastTheEnd { offset, total }.into(),
+            }));
         }
         let next = stretches.iter().find_map(|stretch| stretch.next);
         let next_offset = if is_merged {

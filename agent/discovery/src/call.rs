@@ -7,8 +7,9 @@ use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
+use stellarsight_core::{Cause, ToolCall, text};
 use stellarsight_http::urls;
-use stellarsight_x402::{Code, Rejection, ToolCall, text};
+use stellarsight_rejection::{Code, Rejection};
 use url::{Url, form_urlencoded};
 
 use crate::{
@@ -66,7 +67,7 @@ impl Call {
     }
 
     fn of_tool(url: Url, name: String, arguments: Map<String, Value>) -> Self {
-        Self { url, method: Method::POST, body: None, tool: Some(ToolCall { name, arguments }) }
+        Self { url, method: Method::POST, body: None, tool: Some(ToolCall::new(name, arguments)) }
     }
 
     fn of_route(
@@ -151,8 +152,7 @@ fn require(declared: &[Parameter], params: &Map<String, Value>) -> Result<(), Re
         names.push(format!("and {} more", missing.len() - NAMED_MAX));
     }
     let noun = if missing.len() == 1 { "parameter" } else { "parameters" };
-    Err(Code::BadRequest
-        .because(format!("`params` lacks the required {noun} {}.", names.join(", "))))
+    Err(Cause::argument("params", format!("lacks the required {noun} {}", names.join(", "))).into())
 }
 
 /// A shell has only text, and hosts send numbers as text too: `"5"` becomes 5 where the seller
@@ -191,7 +191,8 @@ fn fill_path(url: &mut Url, params: &Map<String, Value>) -> Result<Vec<String>, 
             Code::BadRequest.because(format!("The path parameter {} {what}.", text::quote(name)))
         };
         let value = params.get(name).filter(|value| !value.is_null()).map(plain);
-        let value = value.ok_or_else(|| refuse("is missing from `params`"))?;
+        let value =
+            value.ok_or_else(|| Cause::MissingPathParameter { name: text::excerpt(name) })?;
         // No escaping keeps these from naming another path.
         if matches!(&*value, "" | "." | "..") {
             return Err(refuse("cannot be empty, \".\" or \"..\""));

@@ -1,7 +1,8 @@
 //! How much of the Bazaars a result covers.
 
+use schemars::JsonSchema;
 use serde::Serialize;
-use stellarsight_x402::Rejection;
+use stellarsight_rejection::Rejection;
 
 use crate::{bazaar::Bazaar, summary::UNTRUSTED};
 
@@ -17,7 +18,7 @@ pub(crate) struct Outcome {
 }
 
 /// The part of a `search` or `browse` result that says where it came from and what it lacks.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Coverage {
     /// Matches may be missing, for the reasons in `warnings`. A further page is not such a reason.

@@ -4,7 +4,8 @@
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use sha2::{Digest, Sha256};
-use stellarsight_x402::{Code, Rejection};
+use stellarsight_core::Cause;
+use stellarsight_rejection::Rejection;
 
 use crate::SearchRequest;
 
@@ -59,7 +60,7 @@ impl Cursor {
 
     /// Reads a token, which must come from the search that `self` starts.
     pub(crate) fn resume(&self, token: &str) -> Result<Self, Rejection> {
-        let refuse = |why: &str| Code::BadRequest.because(format!("`cursor` {why}."));
+        let refuse = |why: &str| Rejection::from(Cause::argument("cursor", why));
         let cursor = Self::decode(token)
             .ok_or_else(|| refuse("is not one that a search returned; pass it on unchanged"))?;
         if cursor.search != self.search || cursor.positions.len() != self.positions.len() {

@@ -1,9 +1,11 @@
 //! Everything that it takes to call one resource.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
+use stellarsight_core::text;
 use stellarsight_http::urls;
-use stellarsight_x402::{Rejection, text};
+use stellarsight_rejection::Rejection;
 
 use crate::{
     Discovery,
@@ -21,7 +23,7 @@ const DECLARATION_BYTES_MAX: usize = 8 * 1024;
 const ICON_URL_MAX: usize = 2048;
 
 /// The result of `describe`. Its text is cleaned and bounded.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Description {
     /// Always true.
@@ -42,7 +44,7 @@ pub struct Description {
 }
 
 /// Arguments that `pay` takes as they stand.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HowToCall {
     pub tool: &'static str,

@@ -6,7 +6,8 @@
 use std::collections::HashSet;
 
 use futures_util::{StreamExt, stream};
-use stellarsight_x402::{Code, Network, Rejection, text};
+use stellarsight_core::{Network, text};
+use stellarsight_rejection::{Code, Rejection};
 use url::Url;
 
 use crate::{

@@ -4,7 +4,8 @@
 //! ```no_run
 //! use stellarsight_discovery::{Discovery, SearchRequest};
 //! use stellarsight_http::Http;
-//! use stellarsight_x402::{Policy, Rejection};
+//! use stellarsight_core::Policy;
+//! use stellarsight_rejection::Rejection;
 //!
 //! # async fn example() -> Result<(), Rejection> {
 //! let discovery = Discovery::new(Http::sockets(), "http://localhost:4022", Policy::testnet())?;
@@ -39,8 +40,9 @@ mod verdict;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use stellarsight_core::{Cause, Policy};
 use stellarsight_http::{Guard, Http, urls};
-use stellarsight_x402::{Code, Policy, Rejection};
+use stellarsight_rejection::{Code, Rejection};
 
 use self::{
     bazaar::{Bazaar, REQUEST_TIMEOUT, Round},
@@ -118,5 +120,5 @@ fn check_limit(limit: usize, max: usize) -> Result<(), Rejection> {
     if (1..=max).contains(&limit) {
         return Ok(());
     }
-    Err(Code::BadRequest.because(format!("`limit` must be from 1 to {max}, not {limit}.")))
+    Err(Cause::argument("limit", format!("must be from 1 to {max}, not {limit}")).into())
 }

@@ -5,9 +5,10 @@
 
 use http::Method;
 use percent_encoding::percent_decode_str;
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, value::RawValue};
-use stellarsight_x402::text;
+use stellarsight_core::text;
 
 use crate::{
     listing::placeholder,
@@ -46,8 +47,10 @@ const CONSTRAINTS: [&str; 18] = [
 ];
 
 /// Where a parameter travels.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[derive(strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Place {
     Path,
     Query,
@@ -66,13 +69,14 @@ impl Place {
 }
 
 /// One parameter. All of its text is the seller's, cleaned and bounded.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Parameter {
     pub name: String,
     #[serde(rename = "in")]
     pub place: Place,
-    /// JSON Schema's names, shown as `string` or `integer|string`. Never empty.
+    /// JSON Schema's names, such as `string` or `integer|string`.
     #[serde(rename = "type", serialize_with = "joined")]
+    #[schemars(with = "String")]
     pub types: Vec<&'static str>,
     pub required: bool,
     pub description: Option<String>,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use http::Method;
-use stellarsight_x402::{Listed, Network, text};
+use stellarsight_core::{Listed, Network, Scheme, text};
 use url::Url;
 
 use crate::listing::{Listing, placeholder};
@@ -65,10 +65,10 @@ impl Record {
     pub fn terms(&self, network: Network) -> Vec<Listed> {
         let offers = self.listing.offers.iter();
         offers
-            .filter(|offer| offer.network == network.id() && offer.scheme == "exact")
+            .filter(|offer| offer.network == network.id() && offer.scheme.parse::<Scheme>().is_ok())
             .filter_map(|offer| {
                 let amount = offer.amount.parse().ok()?;
-                Some(Listed { pay_to: offer.pay_to.clone(), asset: offer.asset.clone(), amount })
+                Some(Listed::new(&offer.pay_to, &offer.asset, amount))
             })
             .collect()
     }

@@ -6,8 +6,10 @@
 use std::collections::{HashSet, VecDeque};
 
 use futures_util::future::join_all;
+use schemars::JsonSchema;
 use serde::Serialize;
-use stellarsight_x402::{Amount, Code, Network, Rejection, text};
+use stellarsight_core::{Amount, Cause, Network, text};
+use stellarsight_rejection::{Code, Rejection};
 
 use crate::{
     Discovery,
@@ -61,7 +63,7 @@ impl SearchRequest {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct SearchResult {
     /// Always true.
     pub ok: bool,
@@ -73,7 +75,7 @@ pub struct SearchResult {
     pub coverage: Coverage,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Pagination {
     pub limit: usize,
     /// `None` on the last page.
@@ -144,14 +146,11 @@ impl Discovery {
 }
 
 fn nothing_matches(query: &str, request: &SearchRequest) -> Rejection {
-    let mut reason = format!("No listing matches {}", text::quote(query));
-    if let Some(network) = &request.network {
-        reason += &format!(" on {}", text::quote(network));
-    }
-    if let Some(cap) = request.max_price {
-        reason += &format!(" at `maxPrice` {cap} or less");
-    }
-    Code::NoResults.because(reason + ".")
+    Rejection::from(Cause::NoListingMatches {
+        query: text::excerpt(query),
+        network: request.network.as_deref().map(text::excerpt),
+        max_price: request.max_price,
+    })
 }
 
 struct Search<'a> {

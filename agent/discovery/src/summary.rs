@@ -1,8 +1,9 @@
 //! A listing as `search` and `browse` show it.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
-use stellarsight_x402::text;
+use stellarsight_core::text;
 
 use crate::{
     parameters::open,
@@ -20,7 +21,7 @@ pub(crate) const WORD_MAX: usize = 32;
 const EXPLAIN_BYTES_MAX: usize = 4096;
 
 /// One line of a result. Its text is cleaned and bounded.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub id: String,
@@ -30,11 +31,12 @@ pub struct Summary {
     pub facts: Facts,
     /// Present in a search.
     #[serde(flatten)]
+    #[schemars(with = "Ranking")]
     pub ranking: Option<Ranking>,
 }
 
 /// How the seller presents the resource.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Resource {
     pub url: String,
@@ -47,18 +49,19 @@ pub struct Resource {
 }
 
 /// What the resource is, what it costs and what the Bazaar has seen of it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Facts {
     #[serde(rename = "type")]
     pub kind: String,
-    /// `None` for an MCP tool.
+    /// Null for an MCP tool.
     pub method: Option<String>,
     #[serde(flatten)]
     pub terms: Terms,
     pub settlements: u64,
     /// Milliseconds since the Unix epoch.
     pub last_seen_at: Option<i64>,
+    /// A demonstration record.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub seeded: bool,
     /// Rail402's UUID, which finds the record there in one request.
@@ -69,7 +72,7 @@ pub struct Facts {
 }
 
 /// The Bazaar's own account of a hit. Only STELLARSIGHT gives one.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Ranking {
     pub score: Option<f64>,
     #[serde(rename = "_explain")]

@@ -1,9 +1,12 @@
 //! Which of a listing's offers to show, and whether the wallet would pay it.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
+use stellarsight_core::{Amount, Cause, Constraints, Network, Policy, Scheme, text};
 use stellarsight_http::{Guard, urls};
-use stellarsight_x402::{Amount, Constraints, Network, Offer, Policy, Rejection, Version, text};
+use stellarsight_rejection::Rejection;
+use stellarsight_x402::{Version, read_offer};
 
 use crate::{
     listing::ListedOffer,
@@ -54,7 +57,7 @@ impl<'a> Filter<'a> {
 }
 
 /// The offer that the wallet would take or, failing that, the one nearest to it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Terms {
     pub network: Option<String>,
@@ -87,7 +90,8 @@ impl Rules {
         let best = judged.min_by_key(|(offer, verdict)| {
             let mut assets = self.policy.allowances.iter();
             let preference = assets.position(|allowed| allowed.asset.contract == offer.asset);
-            let is_foreign = offer.network != network.id() || offer.scheme != "exact";
+            let is_foreign =
+                offer.network != network.id() || offer.scheme.parse::<Scheme>().is_err();
             let amount = offer.amount.parse::<Amount>().ok();
             let order = (preference.unwrap_or(usize::MAX), amount.is_none(), amount);
             (verdict.is_err(), offer.receivable == Some(false), is_foreign, order)
@@ -128,8 +132,8 @@ impl Rules {
             "payTo": offer.pay_to,
             "extra": { "areFeesSponsored": offer.fees_sponsored },
         });
-        let offer = Offer::read(&entry, Version::V2, self.policy.network)?;
-        self.policy.judge(&offer, &Constraints::default()).map(drop)
+        let offer = read_offer(&entry, Version::V2, self.policy.network).map_err(Cause::from)?;
+        Ok(self.policy.judge(&offer, &Constraints::default()).map(drop)?)
     }
 
     /// A Bazaar's own symbol for a token is never used: any contract can call itself USDC.
@@ -138,9 +142,9 @@ impl Rules {
         let asset = if network == self.policy.network {
             self.policy.asset(&offer.asset)
         } else {
-            stellarsight_x402::Asset::well_known(network, &offer.asset)
+            stellarsight_core::Asset::well_known(network, &offer.asset)
         };
-        Some(asset.filter(|it| it.contract == offer.asset)?.show(offer.amount.parse().ok()?))
+        Some(asset.filter(|it| it.contract == offer.asset)?.format(offer.amount.parse().ok()?))
     }
 
     /// What would stop the payment of an offer that the policy allows.

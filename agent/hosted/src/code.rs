@@ -3,7 +3,7 @@
 use rmcp::model::{ErrorCode, ErrorData};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
-use stellarsight_x402::text;
+use stellarsight_core::text;
 use strum::{Display, IntoStaticStr, VariantArray};
 
 /// With the `…` that marks a cut, a reason has at most 600 characters.

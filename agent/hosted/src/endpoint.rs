@@ -5,8 +5,8 @@ use std::{net::IpAddr, sync::Arc};
 use bytes::Bytes;
 use http::{Method, Request, Response, StatusCode, header::HOST, request::Parts, uri::Authority};
 use http_body::Body;
+use stellarsight_core::Network;
 use stellarsight_http::Http;
-use stellarsight_x402::Network;
 use tokio::{sync::Semaphore, time::Instant};
 use tokio_util::sync::CancellationToken;
 

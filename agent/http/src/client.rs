@@ -59,14 +59,14 @@ impl Http {
         Ok(Response::from_parts(head, read_body(body, limits).await?))
     }
 
-    /// Like [`send`](Self::send), but waits out a busy server: see [`open_patiently`](Self::open_patiently).
-    pub async fn send_patiently(
+    /// Like [`send`](Self::send), but waits out a busy server: see [`open_with_retry`](Self::open_with_retry).
+    pub async fn send_with_retry(
         &self,
         request: Request<Bytes>,
         limits: Limits,
     ) -> Result<Response<Bytes>, HttpError> {
         let (head, body) =
-            self.open_patiently(request, limits, limits.deadline).await?.into_parts();
+            self.open_with_retry(request, limits, limits.deadline).await?.into_parts();
         Ok(Response::from_parts(head, read_body(body, limits).await?))
     }
 
@@ -87,12 +87,12 @@ impl Http {
     }
 
     /// Like [`open`](Self::open), but repeats the request up to three times after a 429, or a 503
-    /// with `Retry-After`. Where the wait would pass `patience`, that refusal is returned at once.
-    pub async fn open_patiently(
+    /// with `Retry-After`. Where the wait would pass `retry_until`, that refusal is returned at once.
+    pub async fn open_with_retry(
         &self,
         request: Request<Bytes>,
         limits: Limits,
-        patience: Instant,
+        retry_until: Instant,
     ) -> Result<Response<Body>, HttpError> {
         for least in BACKOFF {
             let response = self.open(request.clone(), limits).await?;
@@ -103,7 +103,7 @@ impl Http {
                 (StatusCode::TOO_MANY_REQUESTS, None) => least,
                 _ => return Ok(response),
             };
-            if wait >= patience.saturating_duration_since(Instant::now()) {
+            if wait >= retry_until.saturating_duration_since(Instant::now()) {
                 return Ok(response);
             }
             drop(response);

@@ -1,10 +1,11 @@
-//! The HTTP seam of stellarsight: one request to one response, with bounded reads, patient
+//! The HTTP seam of stellarsight: one request to one response, with bounded reads,
 //! retries and a guard on where a request may go.
 //!
 //! Production sends over sockets. Scenarios plug in a [`Transport`] that calls routers in process.
 
 mod client;
 mod clock;
+mod coding;
 mod guard;
 mod sockets;
 mod transport;

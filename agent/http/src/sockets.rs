@@ -16,8 +16,10 @@ use reqwest::{
     dns::{Addrs, Name, Resolve, Resolving},
     redirect,
 };
+use rustls::{ClientConfig, RootCertStore, crypto::CryptoProvider};
+use rustls_platform_verifier::BuilderVerifierExt;
 
-use crate::{Body, HttpError, Reach, Transport, is_public};
+use crate::{Body, HttpError, Reach, Transport, coding, is_public};
 
 /// Enough warm connections for a burst, without hoarding descriptors after it.
 const IDLE_CONNECTIONS_PER_HOST_MAX: usize = 32;
@@ -34,41 +36,60 @@ pub(crate) struct Sockets {
 impl Transport for Sockets {
     fn send(
         &self,
-        request: Request<Bytes>,
+        mut request: Request<Bytes>,
         reach: Reach,
     ) -> BoxFuture<'_, Result<Response<Body>, HttpError>> {
         Box::pin(async move {
             let tls = request.uri().scheme_str() == Some("https");
             let slot = &self.clients[usize::from(reach == Reach::PublicOnly)][usize::from(tls)];
             let client = slot.get_or_init(|| client(reach, tls)).as_ref().map_err(Clone::clone)?;
+            coding::accept(request.headers_mut());
             let response =
                 client.execute(request.try_into().map_err(cause)?).await.map_err(cause)?;
-            Ok(Response::from(response).map(|body| body.map_err(cause).boxed_unsync()))
+            let response = Response::from(response).map(|body| body.map_err(cause).boxed_unsync());
+            Ok(coding::decode(response))
         })
     }
 }
 
 fn client(reach: Reach, tls: bool) -> Result<Client, HttpError> {
-    // An error means that the program has chosen a provider already.
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but is far smaller and quicker to build"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let tls = tls_config(tls).map_err(|error| HttpError::Unreachable(error.to_string()))?;
     let mut builder = Client::builder()
         .user_agent(concat!("stellarsight/", env!("CARGO_PKG_VERSION")))
+        .tls_backend_preconfigured(tls)
         .redirect(redirect::Policy::none())
         .retry(reqwest::retry::never())
         // A proxy would resolve names itself, out of the guard's sight.
         .no_proxy()
+        // The program around us may have built reqwest with its own decoders.
+        .no_gzip()
+        .no_brotli()
+        .no_zstd()
+        .no_deflate()
         .pool_max_idle_per_host(IDLE_CONNECTIONS_PER_HOST_MAX);
-    if !tls {
-        builder = builder.tls_certs_only([]);
-    }
     if reach == Reach::PublicOnly {
         builder = builder.dns_resolver(Arc::new(PublicResolver));
     }
     builder.build().map_err(cause)
+}
+
+/// Uses the program's provider if it has installed one, and never installs its own.
+fn tls_config(trusts_the_system: bool) -> Result<ClientConfig, rustls::Error> {
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but is far smaller and quicker to build"
+    )]
+    let ring = || Arc::new(rustls::crypto::ring::default_provider());
+    let provider = CryptoProvider::get_default().cloned().unwrap_or_else(ring);
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let builder = match trusts_the_system {
+        true => builder.with_platform_verifier()?,
+        false => builder.with_root_certificates(RootCertStore::empty()),
+    };
+    let mut config = builder.with_no_client_auth();
+    config.alpn_protocols = vec![b"http/1.1".to_vec()];
+    Ok(config)
 }
 
 /// Filters at the moment of connecting, so a name cannot change its answer after being judged.

@@ -19,6 +19,7 @@ pub enum Reach {
 
 /// Why there is no whole response. No variant holds a URL's path or query, which may be secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum HttpError {
     /// No connection was made, so nothing was sent.
     #[error("could not connect ({0})")]

@@ -5,16 +5,18 @@ use std::{sync::Arc, time::Duration};
 use serde_json::Value;
 use stellarsight_discovery::Discovery;
 use stellarsight_wallet::{
-    Approver, Body, CancellationToken, Clock, Entropy, Env, Handover, Http, OnEvent, Origin,
-    Rejection, Settings, Wallet,
+    Clock, DELIVERY_TIME_MAX, Entropy, Env, Http, PayResult, Rejection, Settings, Threading, Wallet,
 };
 
-use crate::tools::{self, Tool};
+use crate::{
+    Caller, Reply,
+    tools::{self, Tool},
+};
 
 const INDEX_URL_DEFAULT: &str = "http://localhost:4022";
 
-/// How long a process that is ending waits for payments that it has sent: several ledger closes.
-pub const FINISH_BOUND: Duration = Duration::from_secs(30);
+/// How long a process that is ending waits for payments that it has sent: as long as any takes.
+pub const FINISH_BOUND: Duration = DELIVERY_TIME_MAX;
 
 /// Discovery and a wallet behind five JSON tools. Clones share everything.
 ///
@@ -25,6 +27,8 @@ pub struct Agent(Arc<Parts>);
 struct Parts {
     wallet: Result<Wallet, Rejection>,
     discovery: Result<Discovery, Rejection>,
+    /// The settings from which no wallet could be built, if they could be read at all.
+    unusable_env: Option<Env>,
 }
 
 /// Replaces an agent's contact with the world. See [`Agent::builder`].
@@ -33,48 +37,7 @@ pub struct AgentBuilder {
     http: Http,
     clock: Clock,
     entropy: Entropy,
-}
-
-/// Who is calling, and how to reach them while the call runs. The default is a silent model.
-#[derive(Clone, Default)]
-pub struct Caller {
-    /// Who chose a `url` argument. A listing's URL never counts as a person's.
-    pub origin: Origin,
-    pub cancel: CancellationToken,
-    pub on_event: Option<OnEvent>,
-    pub approver: Option<Approver>,
-}
-
-/// A tool's result on its way to the caller.
-///
-/// Dropped without [`handed_over`](Self::handed_over), a paid answer is kept for the repeat.
-#[must_use]
-pub struct Reply {
-    /// Valid against the tool's [output schema](Tool::output_schema), rejections included.
-    pub result: Value,
-    /// The seller's whole answer, of which `result` may hold only a part.
-    pub answer: Body,
-    pub(crate) handover: Option<Handover>,
-}
-
-impl Reply {
-    pub fn is_ok(&self) -> bool {
-        self.result["ok"] == true
-    }
-
-    /// Records that the result has reached the caller, so the same call again is a new purchase.
-    pub fn handed_over(self) -> Value {
-        if let Some(handover) = self.handover {
-            handover.confirm();
-        }
-        self.result
-    }
-}
-
-impl From<Value> for Reply {
-    fn from(result: Value) -> Self {
-        Self { result, answer: Body::default(), handover: None }
-    }
+    threading: Threading,
 }
 
 impl AgentBuilder {
@@ -90,30 +53,40 @@ impl AgentBuilder {
         Self { entropy, ..self }
     }
 
+    pub fn threading(self, threading: Threading) -> Self {
+        Self { threading, ..self }
+    }
+
     pub fn build(self) -> Agent {
-        let Self { env, http, clock, entropy } = self;
+        let Self { env, http, clock, entropy, threading } = self;
         let settings = match Settings::from_env(&env) {
             Ok(settings) => settings,
-            Err(rejection) => return Agent::misconfigured(rejection),
+            Err(rejection) => return Agent::refusing(rejection, Some(env)),
         };
         let http = http.with_clock(clock.clone());
         let index_url = env.get("INDEX_URL").unwrap_or(INDEX_URL_DEFAULT);
         let discovery = Discovery::new(http.clone(), index_url, settings.policy.clone())
             .map(|discovery| discovery.with_guard(settings.guard.clone()));
-        let wallet = Wallet::builder(settings).http(http).clock(clock).entropy(entropy).build();
-        Agent(Arc::new(Parts { wallet: Ok(wallet), discovery }))
+        let wallet = Wallet::builder(settings).http(http).clock(clock).entropy(entropy);
+        let wallet = Ok(wallet.threading(threading).build());
+        Agent(Arc::new(Parts { wallet, discovery, unusable_env: None }))
     }
 }
 
 impl Agent {
     pub fn builder(env: Env) -> AgentBuilder {
         let (http, clock, entropy) = (Http::sockets(), Clock::default(), Entropy::default());
-        AgentBuilder { env, http, clock, entropy }
+        AgentBuilder { env, http, clock, entropy, threading: Threading::default() }
     }
 
     /// An agent that answers every call with `rejection`, for settings that could not be read.
     pub fn misconfigured(rejection: Rejection) -> Self {
-        Self(Arc::new(Parts { wallet: Err(rejection.clone()), discovery: Err(rejection) }))
+        Self::refusing(rejection, None)
+    }
+
+    fn refusing(rejection: Rejection, unusable_env: Option<Env>) -> Self {
+        let (wallet, discovery) = (Err(rejection.clone()), Err(rejection));
+        Self(Arc::new(Parts { wallet, discovery, unusable_env }))
     }
 
     /// Calls a tool for a model, and counts the result as handed over.
@@ -127,6 +100,12 @@ impl Agent {
 
     pub fn wallet(&self) -> Result<&Wallet, Rejection> {
         self.0.wallet.as_ref().map_err(Clone::clone)
+    }
+
+    /// The wallet, or the result of a payment without one.
+    pub(crate) fn paying_wallet(&self) -> Result<&Wallet, Box<PayResult>> {
+        let without = |rejection| PayResult::of_no_wallet(rejection, self.0.unusable_env.as_ref());
+        self.wallet().map_err(|rejection| Box::new(without(rejection)))
     }
 
     pub fn discovery(&self) -> Result<&Discovery, Rejection> {

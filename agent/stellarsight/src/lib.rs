@@ -13,17 +13,22 @@
 //! # Ok(()) }
 //! ```
 //!
-//! To pay from Rust with types in place of JSON, use [`stellarsight_wallet`] directly.
+//! Results keep the digits of a seller's numbers and the order of its keys, so this crate builds
+//! `serde_json` with `arbitrary_precision` and `preserve_order`. To pay from Rust with types in
+//! place of JSON, and without those features, use [`stellarsight_wallet`] directly.
 
 mod agent;
+mod caller;
 pub mod cli;
 pub mod mcp;
 mod stage;
 mod tools;
 
-pub use stellarsight_wallet::{Env, Rejection};
+pub use stellarsight_discovery as discovery;
+pub use stellarsight_wallet::{self as wallet, Env, Rejection};
 
 pub use self::{
-    agent::{Agent, AgentBuilder, Caller, FINISH_BOUND, Reply},
+    agent::{Agent, AgentBuilder, FINISH_BOUND},
+    caller::{Caller, Reply},
     tools::Tool,
 };

@@ -1,7 +1,7 @@
 //! What a person is told, or asked, while a payment runs.
 
+use stellarsight_core::text;
 use stellarsight_wallet::{Event, Terms};
-use stellarsight_x402::text;
 
 /// A model or a seller chose the URL. A longer one could push the question out of sight.
 const URL_CHARS_MAX: usize = 300;
@@ -12,6 +12,7 @@ pub(crate) fn progress(event: &Event) -> String {
         Event::Challenge(terms) => format!("The seller asks {}", price(terms)),
         Event::Signed { .. } => "Signed; waiting for the seller and the ledger".into(),
         Event::Settled { .. } => "Settled".into(),
+        _ => "Working".into(),
     }
 }
 

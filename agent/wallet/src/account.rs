@@ -1,24 +1,26 @@
 //! The payer's account on the ledger: what it holds, and getting it ready to pay.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use futures_util::future::try_join_all;
 use serde::Serialize;
-use stellarsight_http::{Limits, Reach};
-use stellarsight_x402::{Amount, Asset, Code, Network, Rejection, text};
+use stellarsight_core::{Amount, Asset, Cause, Network, Policy, cause::AccountFault, text};
+use stellarsight_http::{Http, Limits, Reach};
+use stellarsight_rejection::{Code, Rejection};
+use stellarsight_stellar::{self as stellar, Holding, Node, Rpc, RpcError};
 use tokio::time::Instant;
 use url::Url;
 
-use crate::{Holding, Wallet, stellar};
+use crate::payer::Payer;
 
-const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// Several ledger closes.
 const SUBMIT_TIMEOUT: Duration = Duration::from_secs(60);
 const FRIENDBOT_BYTES_MAX: usize = 1024 * 1024;
 
 /// The payer's account as the RPC shows it.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct AccountStatus {
     pub address: String,
     /// In stroops. `None` where the account does not exist yet.
@@ -29,6 +31,7 @@ pub struct AccountStatus {
 
 /// What the payer holds of one asset.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Balance {
     pub asset: Asset,
     pub holding: Holding,
@@ -37,81 +40,84 @@ pub struct Balance {
 /// What Friendbot did.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub enum Funding {
     Funded,
     AlreadyFunded,
 }
 
-impl Wallet {
-    /// The RPC's latest ledger, once it has shown that it serves the configured network.
-    pub async fn latest_ledger(&self) -> Result<u32, Rejection> {
-        Ok(self.0.node.within(READ_TIMEOUT).head().await?.ledger)
-    }
+pub(crate) async fn status(
+    rpc: Rpc<'_>,
+    policy: &Policy,
+    address: &str,
+) -> Result<AccountStatus, Cause> {
+    rpc.check_network().await?;
+    let balances = policy.allowances.iter().map(|allowance| async move {
+        let holding = stellar::holding(rpc, &allowance.asset.contract, address).await?;
+        Ok::<_, RpcError>(Balance { asset: allowance.asset.clone(), holding })
+    });
+    let (entry, balances) =
+        tokio::try_join!(biased; stellar::account_entry(rpc, address), try_join_all(balances))?;
+    let xlm = entry.and_then(|entry| Amount::from_i128(entry.balance.into()));
+    Ok(AccountStatus { address: address.into(), xlm, balances })
+}
 
-    pub async fn account(&self) -> Result<AccountStatus, Rejection> {
-        let address = self.address()?;
-        let rpc = self.0.node.within(READ_TIMEOUT);
-        rpc.check_network().await?;
-        let balances = self.policy().allowances.iter().map(|allowance| async move {
-            let holding = stellar::holding(rpc, &allowance.asset.contract, address).await?;
-            Ok::<_, Rejection>(Balance { asset: allowance.asset.clone(), holding })
-        });
-        let entry = async { Ok(stellar::account_entry(rpc, address).await?) };
-        let (entry, balances) = tokio::try_join!(entry, try_join_all(balances))?;
-        let xlm = entry.and_then(|entry| Amount::from_i128(entry.balance.into()));
-        Ok(AccountStatus { address: address.into(), xlm, balances })
+pub(crate) async fn fund(
+    node: &Node,
+    http: &Http,
+    network: Network,
+    address: &str,
+) -> Result<Funding, Rejection> {
+    let rpc = node.within(SUBMIT_TIMEOUT);
+    let advertised = rpc.friendbot_url().await.map_err(Cause::from)?;
+    let advertised = advertised.and_then(|url| Url::parse(&url).ok());
+    let Some(friendbot) = advertised.filter(|_| network == Network::Testnet) else {
+        return Err(Code::UnsupportedNetwork
+            .because(format!("This network has no Friendbot. Send XLM to {address}.")));
+    };
+    if stellar::account_entry(rpc, address).await.map_err(Cause::from)?.is_some() {
+        return Ok(Funding::AlreadyFunded);
     }
+    let asked = ask_friendbot(http, friendbot, address).await;
+    asked.map_err(|why| Code::UpstreamError.because(format!("Friendbot failed: {why}.")))?;
+    // Friendbot answers from its own node, which ours may trail.
+    rpc.poll(|| stellar::account_entry(rpc, address)).await.map_err(Cause::from)?;
+    Ok(Funding::Funded)
+}
 
-    /// Has the test network's Friendbot create the account. Friendbot gives XLM only.
-    pub async fn fund(&self) -> Result<Funding, Rejection> {
-        let address = self.address()?;
-        let rpc = self.0.node.within(SUBMIT_TIMEOUT);
-        let advertised = rpc.network().await?.friendbot_url.and_then(|url| Url::parse(&url).ok());
-        let Some(mut friendbot) = advertised.filter(|_| self.policy().network == Network::Testnet)
-        else {
-            return Err(Code::UnsupportedNetwork
-                .because(format!("This network has no Friendbot. Send XLM to {address}.")));
-        };
-        if stellar::account_entry(rpc, address).await?.is_some() {
-            return Ok(Funding::AlreadyFunded);
-        }
-        friendbot.query_pairs_mut().append_pair("addr", address);
-        let failed = |why: String| Code::UpstreamError.because(format!("Friendbot failed: {why}."));
-        let request = http::Request::get(friendbot.as_str()).body(Bytes::new());
-        let request = request.map_err(|error| failed(error.to_string()))?;
-        let deadline = Instant::now() + SUBMIT_TIMEOUT;
-        let limits = Limits { reach: Reach::Anywhere, deadline, body_bytes: FRIENDBOT_BYTES_MAX };
-        let answer = self.0.http.send_patiently(request, limits).await;
-        let answer = answer.map_err(|error| failed(error.to_string()))?;
-        if !answer.status().is_success() {
-            let said = text::quote(&String::from_utf8_lossy(answer.body()));
-            return Err(failed(format!("HTTP {}, {said}", answer.status().as_u16())));
-        }
-        // Friendbot answers from its own node, which ours may trail.
-        rpc.poll(|| stellar::account_entry(rpc, address)).await?;
-        Ok(Funding::Funded)
+async fn ask_friendbot(http: &Http, mut friendbot: Url, address: &str) -> Result<(), String> {
+    friendbot.query_pairs_mut().append_pair("addr", address);
+    let request = http::Request::get(friendbot.as_str()).body(Bytes::new());
+    let request = request.map_err(|error| error.to_string())?;
+    let deadline = Instant::now() + SUBMIT_TIMEOUT;
+    let limits = Limits { reach: Reach::Anywhere, deadline, body_bytes: FRIENDBOT_BYTES_MAX };
+    let answer = http.send_with_retry(request, limits).await.map_err(|error| error.to_string())?;
+    if answer.status().is_success() {
+        return Ok(());
     }
+    let said = text::quote(&String::from_utf8_lossy(answer.body()));
+    Err(format!("HTTP {}, {said}", answer.status().as_u16()))
+}
 
-    /// Adds a trustline for an allowed asset, named by code or contract, and returns the
-    /// transaction's hash. `None` where the account can hold the asset already.
-    pub async fn trust(&self, name: &str) -> Result<Option<String>, Rejection> {
-        let payer = self.payer()?;
-        let asset = self.policy().allowed_asset(name).ok_or_else(|| {
-            Code::BadRequest
-                .because(format!("{} is not in STELLARSIGHT_ASSETS.", text::quote(name)))
-        })?;
-        let rpc = self.0.node.within(SUBMIT_TIMEOUT);
-        rpc.check_network().await?;
-        let account = stellar::account_entry(rpc, &payer.address).await?;
-        let account = account.ok_or_else(|| stellar::no_account(&payer.address))?;
-        match stellar::holding(rpc, &asset.contract, &payer.address).await? {
-            Holding::Balance(_) => Ok(None),
-            Holding::NotDeployed => Err(Code::BadRequest
-                .because(format!("The contract of {} is not on this network.", asset.code))),
-            Holding::NoTrustline | Holding::NoAccount => {
-                let valid_until = self.0.clock.now() + SUBMIT_TIMEOUT;
-                stellar::trust(rpc, &*payer.signer, &account, asset, valid_until).await.map(Some)
-            }
+/// The trustline's transaction, or `None` where the account can hold the asset already.
+pub(crate) async fn trust(
+    node: &Node,
+    payer: &Payer,
+    asset: &Asset,
+    now: SystemTime,
+) -> Result<Option<String>, Rejection> {
+    let (rpc, address) = (node.within(SUBMIT_TIMEOUT), &payer.address);
+    rpc.check_network().await.map_err(Cause::from)?;
+    let account = stellar::account_entry(rpc, address).await.map_err(Cause::from)?;
+    let missing = || Cause::Payer { address: address.clone(), fault: AccountFault::Missing };
+    let account = account.ok_or_else(missing)?;
+    match stellar::holding(rpc, &asset.contract, address).await.map_err(Cause::from)? {
+        Holding::Balance(_) => Ok(None),
+        Holding::NotDeployed => Err(Code::BadRequest
+            .because(format!("The contract of {} is not on this network.", asset.code))),
+        _ => {
+            let valid_until = now + SUBMIT_TIMEOUT;
+            Ok(Some(stellar::trust(rpc, &*payer.signer, &account, asset, valid_until).await?))
         }
     }
 }

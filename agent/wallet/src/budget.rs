@@ -1,21 +1,24 @@
 //! The daily budget: limits against spending.
 
-use stellarsight_x402::{Amount, Asset, Network, Rejection};
+use stellarsight_core::{Allowance, Amount, Asset, Cause, LimitKind, Network};
+use stellarsight_journal::{Account, Journal, Spending};
+use stellarsight_rejection::Rejection;
+use stellarsight_stellar::Holding;
 
-use crate::{Holding, Wallet};
-
-/// The operator's limits against what was spent in the last 24 hours.
+/// The operator's limits against what was spent in the last 24 hours of the ledger's time.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Budget {
     pub network: Network,
     pub payer: String,
     pub assets: Vec<AssetBudget>,
-    /// Why the ledger could not be asked. Balances are then missing and `pending` may be stale.
+    /// Why the ledger could not be asked. Balances are then missing, and spending may be overstated.
     pub ledger_fault: Option<Rejection>,
 }
 
 /// One asset's part of a [`Budget`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct AssetBudget {
     pub asset: Asset,
     pub per_call: Amount,
@@ -29,28 +32,26 @@ pub struct AssetBudget {
     pub holding: Option<Holding>,
 }
 
-impl Wallet {
-    /// Reconciles open payments, then sets spending against the limits.
-    pub async fn budget(&self) -> Result<Budget, Rejection> {
-        let (payer, network) = (self.address()?, self.policy().network);
-        let (reconciled, account) = tokio::join!(self.reconcile(), self.account());
-        let mut assets = Vec::new();
-        for (index, allowance) in self.policy().allowances.iter().enumerate() {
-            let (counted, pending) =
-                self.0.journal.spending(network, payer, &allowance.asset.contract)?;
-            let balance = account.as_ref().ok().and_then(|account| account.balances.get(index));
-            assets.push(AssetBudget {
-                asset: allowance.asset.clone(),
-                per_call: allowance.per_call,
-                per_day: allowance.per_day,
-                approve_above: allowance.approve_above,
-                spent: counted.saturating_sub(pending),
-                pending,
-                left: allowance.per_day.saturating_sub(counted),
-                holding: balance.map(|balance| balance.holding),
-            });
-        }
-        let ledger_fault = reconciled.err().or(account.err());
-        Ok(Budget { network, payer: payer.into(), assets, ledger_fault })
+impl AssetBudget {
+    /// `ledger_ms` is when the latest ledger closed, if the RPC could say.
+    pub(crate) async fn read(
+        journal: &Journal,
+        account: Account,
+        allowance: &Allowance,
+        ledger_ms: Option<i64>,
+        holding: Option<Holding>,
+    ) -> Result<Self, Cause> {
+        let Spending { counted, pending } =
+            journal.spending(account, LimitKind::PerDay, ledger_ms).await?;
+        Ok(Self {
+            asset: allowance.asset.clone(),
+            per_call: allowance.per_call,
+            per_day: allowance.per_day,
+            approve_above: allowance.approve_above,
+            spent: counted.saturating_sub(pending),
+            pending,
+            left: allowance.per_day.saturating_sub(counted),
+            holding,
+        })
     }
 }

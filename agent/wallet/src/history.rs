@@ -1,35 +1,20 @@
 //! Reading the journal: past payments and their stored answers.
 
+use schemars::JsonSchema;
 use serde::Serialize;
-use stellarsight_x402::{Amount, Code, Network, Policy, Rejection};
-
-use crate::{
-    Money, PayResult, PaymentId, Wallet,
-    journal::{ANSWER_AGE_MAX, Payment},
+use stellarsight_core::{
+    Amount, Cause, Lookup, Money, Network, Payment, PaymentId, Policy, Standing,
+    payment::ANSWER_AGE_MAX,
 };
+use stellarsight_journal::Journal;
+use stellarsight_rejection::{Code, Rejection};
 
-/// Which payments to list. The default is all of them, of every payer and network.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct PaymentFilter {
-    pub payer: Option<String>,
-    pub network: Option<Network>,
-    pub money: Option<Money>,
-    /// A token contract.
-    pub asset: Option<String>,
-    pub pay_to: Option<String>,
-    pub url_contains: Option<String>,
-    /// Unix milliseconds, inclusive.
-    pub since_ms: Option<i64>,
-    /// Unix milliseconds, exclusive.
-    pub until_ms: Option<i64>,
-    /// Only older payments than this one: the last id of a page gives the next page.
-    pub before: Option<PaymentId>,
-    pub limit: Option<u32>,
-}
+use crate::{PayResult, Terms, result::Response};
 
 /// A payment as the journal has it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct PaymentRecord {
     pub payment_id: PaymentId,
     /// Unix milliseconds.
@@ -54,59 +39,68 @@ pub struct PaymentRecord {
 }
 
 impl PaymentRecord {
-    fn of(payment: Payment, policy: &Policy) -> Self {
-        let authorization = &payment.authorization;
+    pub(crate) fn of(payment: Payment, policy: &Policy) -> Self {
+        let money = Standing::of(Lookup::Found(&payment)).money();
+        let price = Terms::of_payment(&payment, policy).price;
+        let tx_hash = payment.tx_hash().map(str::to_owned);
+        let Payment { id, created_ms, delivery, authorization, method, url, .. } = payment;
         Self {
-            payment_id: payment.id,
-            created_ms: payment.created_ms,
-            money: payment.state.money(),
-            delivered: payment.delivery.is_answered(),
+            payment_id: id,
+            created_ms,
+            money,
+            delivered: delivery.is_answered(),
             network: authorization.network,
-            payer: authorization.payer.to_string(),
-            pay_to: authorization.pay_to.to_string(),
-            asset: authorization.asset.to_string(),
+            payer: authorization.payer,
+            pay_to: authorization.pay_to,
+            asset: authorization.asset,
             amount: authorization.amount,
-            price: payment.terms(policy).price,
+            price,
+            method,
+            url,
+            tx_hash,
             nonce: authorization.nonce,
             expiration_ledger: authorization.expiration_ledger,
-            method: payment.method,
-            url: payment.url,
-            tx_hash: payment.tx_hash,
         }
     }
 }
 
-impl Wallet {
-    /// Payments as last reconciled, newest first. It needs no key and no network.
-    pub fn payments(&self, filter: &PaymentFilter) -> Result<Vec<PaymentRecord>, Rejection> {
-        let payments = self.0.journal.payments(filter)?;
-        Ok(payments.into_iter().map(|payment| PaymentRecord::of(payment, self.policy())).collect())
-    }
-
-    /// A payment's whole stored answer with its receipt. It pays nothing and asks no one.
-    ///
-    /// Without an answer the result is a rejection that still says what became of the money.
-    pub fn answer(&self, id: PaymentId) -> Result<PayResult, Rejection> {
-        let unknown = || Code::NotFound.because(format!("The journal has no payment {id}."));
-        let payment = self.0.journal.payment(id)?.ok_or_else(unknown)?;
-        let mut result = PayResult::default();
-        result.show_payment(&payment, self.policy());
-        match self.0.journal.answer(id)? {
-            Some(answer) => result.show_stored(answer),
-            None => {
-                let days = ANSWER_AGE_MAX.as_secs() / 86_400;
-                let why = match payment.delivery.is_answered() {
-                    true => format!("The answer of {id} is gone: none is kept over {days} days."),
-                    false => format!("No answer has come for {id}. Repeat the call itself."),
-                };
-                result.rejection = Some(Code::NotFound.because(why));
-            }
+/// A payment's stored answer, or else a rejection that still says what became of its money.
+pub(crate) async fn answer(
+    journal: &Journal,
+    policy: &Policy,
+    id: PaymentId,
+    now_ms: i64,
+) -> PayResult {
+    let payment = match journal.payment(id).await {
+        Ok(Some(payment)) => payment,
+        Ok(None) => {
+            let unknown = Code::NotFound.because(format!("The journal has no payment {id}."));
+            return PayResult::of_no_purchase(unknown);
         }
-        Ok(result)
-    }
+        Err(cause) => {
+            return PayResult::new(Some(cause.into()), Lookup::Failed, Response::default());
+        }
+    };
+    let age = payment.answer_age(now_ms);
+    let stored: Result<_, Cause> = match age {
+        Some(_) => journal.answer(&payment).await,
+        None => Ok(None),
+    };
+    let lookup = Lookup::Found(&payment);
+    let result = match stored {
+        Ok(Some(answer)) => {
+            PayResult { repeat: true, age, ..PayResult::new(None, lookup, answer.into()) }
+        }
+        Ok(None) => PayResult::new(Some(no_answer(&payment)), lookup, Response::default()),
+        Err(cause) => PayResult::new(Some(cause.into()), lookup, Response::default()),
+    };
+    PayResult { terms: Some(Terms::of_payment(&payment, policy)), ..result }
+}
 
-    /// Reads the whole journal for damage, which a payment does not wait for, and counts its payments.
-    pub fn check_journal(&self) -> Result<u64, Rejection> {
-        self.0.journal.check()
-    }
+fn no_answer(Payment { id, delivery, .. }: &Payment) -> Rejection {
+    let days = ANSWER_AGE_MAX.as_secs() / 86_400;
+    Code::NotFound.because(match delivery.is_answered() {
+        true => format!("The answer of {id} is gone: none is kept over {days} days."),
+        false => format!("No answer has come for {id}. Repeat the call itself."),
+    })
 }

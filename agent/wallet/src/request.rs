@@ -5,13 +5,14 @@ use std::{sync::Arc, time::Duration};
 use futures_util::future::BoxFuture;
 use http::Method;
 use serde_json::{Map, Value};
-use stellarsight_x402::{Amount, Listed, ToolCall};
+use stellarsight_core::{Amount, Listed, PaymentId, ToolCall, payment::Channel};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Body, PaymentId, Terms};
+use crate::{Body, Terms};
 
 /// One call to a resource that may ask for payment.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct PayRequest {
     /// An absolute http or https URL.
     pub url: String,
@@ -27,11 +28,19 @@ pub struct PayRequest {
     pub listed: Option<Vec<Listed>>,
     /// Ends the call, but not a payment that was sent. Waiting for an approval does not count.
     pub timeout: Duration,
+    /// Lets `timeout` run only until the payment is sent. From then on the call waits as long as
+    /// the wallet does, and likewise for an earlier call that is working on the same purchase.
+    pub waits_for_answer: bool,
     /// Names the purchase: another key is another purchase, the same key returns the first result.
     pub idempotency_key: Option<String>,
     /// What this request was derived from, such as a listing's id and parameters. Under it,
     /// [`Wallet::recall`](crate::Wallet::recall) finds the payment when the derivation fails.
     pub alias: Option<Value>,
+    /// The URL and body that this request has with its parameters sorted before they are encoded,
+    /// for a caller who encodes objects into a query or a form. They name the purchase.
+    pub in_order: Option<(String, Option<Body>)>,
+    /// How the result gets to its caller.
+    pub channel: Channel,
     /// Stops after the quote and the policy's verdict.
     pub dry_run: bool,
     pub origin: Origin,
@@ -43,6 +52,7 @@ pub struct PayRequest {
 
 /// Who chose the URL.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Origin {
     /// A model or a listing: only public addresses and the allowed origins are reached.
     #[default]
@@ -56,6 +66,7 @@ pub type Approver = Arc<dyn Fn(Terms) -> BoxFuture<'static, Approval> + Send + S
 
 /// An [`Approver`]'s answer, which holds for the exact [`Terms`] that it was given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Approval {
     Approved,
     Declined,
@@ -72,14 +83,17 @@ pub type OnEvent = Arc<dyn Fn(&Event) + Send + Sync>;
 
 /// A call's progress.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Event {
     /// The unpaid request is on its way.
     Request,
     /// The seller's offer passed the policy.
     Challenge(Terms),
     /// The authorization is signed and goes to the seller.
+    #[non_exhaustive]
     Signed { payment_id: PaymentId, expiration_ledger: u32 },
     /// The ledger shows the payment.
+    #[non_exhaustive]
     Settled { tx_hash: Option<String> },
 }
 
@@ -107,8 +121,11 @@ impl PayRequest {
             max_price: None,
             listed: None,
             timeout: Self::TIMEOUT_DEFAULT,
+            waits_for_answer: false,
             idempotency_key: None,
             alias: None,
+            in_order: None,
+            channel: Channel::Direct,
             dry_run: false,
             origin: Origin::default(),
             approver: None,
@@ -128,10 +145,16 @@ impl PayRequest {
 
     /// A call to a tool of the MCP server at `url`.
     pub fn tool(url: impl Into<String>, name: &str, arguments: Map<String, Value>) -> Self {
-        Self {
-            tool: Some(ToolCall { name: name.into(), arguments }),
-            ..Self::new(Method::POST, url)
-        }
+        Self { tool: Some(ToolCall::new(name, arguments)), ..Self::new(Method::POST, url) }
+    }
+
+    /// A call that is known only by its [`alias`](Self::alias).
+    pub fn aliased(alias: Value) -> Self {
+        Self { alias: Some(alias), ..Self::get("") }
+    }
+
+    pub fn body(self, body: Body) -> Self {
+        Self { body: Some(body), ..self }
     }
 
     pub fn query(mut self, name: &str, value: &str) -> Self {
@@ -149,6 +172,14 @@ impl PayRequest {
 
     pub fn idempotency_key(self, key: impl Into<String>) -> Self {
         Self { idempotency_key: Some(key.into()), ..self }
+    }
+
+    pub fn origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
+    }
+
+    pub fn dry_run(self) -> Self {
+        Self { dry_run: true, ..self }
     }
 
     pub fn on_event(self, on_event: impl Fn(&Event) + Send + Sync + 'static) -> Self {

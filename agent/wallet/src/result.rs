@@ -1,20 +1,27 @@
 //! What a call to the wallet comes to.
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::time::Duration;
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use bytes::Bytes;
-use serde::{Serialize, Serializer};
-use serde_json::{Map, Value, json};
-use stellarsight_x402::{Amount, Code, Network, Rejection, text};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+use stellarsight_core::{
+    Amount, Lookup, Money, Network, Offer, Payment, PaymentId, Policy, Standing,
+};
+use stellarsight_journal::{Answer, JOURNAL_FILE};
+use stellarsight_rejection::Rejection;
+
+use crate::{Body, Env};
 
 /// The outcome of one call. Delivery and payment are separate facts: see `rejection` and `money`.
 ///
-/// It serializes as the result of the `stellarsight_pay` tool.
-#[derive(Clone, Debug, Default, PartialEq)]
+/// It serializes as its [`Receipt`](crate::Receipt), with the whole `body`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct PayResult {
     /// `None` where the resource was delivered, or a dry run passed.
     pub rejection: Option<Rejection>,
+    /// What became of the purchase's payment, whichever call made it. A dry run is no purchase.
     pub money: Money,
     pub payment_id: Option<PaymentId>,
     /// The transaction that the ledger shows to have consumed this payment's nonce.
@@ -38,29 +45,16 @@ pub struct PayResult {
     pub repeat: bool,
     /// How old the answer is, where it came from the journal.
     pub age: Option<Duration>,
+    /// With a repeat's stored answer: an idempotency key that buys the same request anew, once.
+    pub buy_again: Option<String>,
     pub dry_run: bool,
     pub timings: Timings,
 }
 
-/// What the ledger says of a payment.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, strum::Display, strum::EnumString,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Money {
-    /// Nothing moved and nothing can.
-    #[default]
-    None,
-    /// The ledger shows this payment.
-    Moved,
-    /// An authorization is out and the ledger has not decided.
-    Unknown,
-}
-
-/// One exact offer for one resource.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+/// One offer for one resource.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct Terms {
     /// The URL that asks for the payment, with `#name` for an MCP tool.
     pub url: String,
@@ -69,15 +63,16 @@ pub struct Terms {
     /// The token contract.
     pub asset: String,
     pub pay_to: String,
-    /// In whole units, such as `0.01 USDC`. `None` for a token that the wallet does not know.
+    /// In whole units, such as `0.01 USDC`, where the wallet knows the token.
     pub price: Option<String>,
     pub within_policy: bool,
     pub needs_approval: bool,
 }
 
 /// Where a call's time went, in milliseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct Timings {
     pub challenge_ms: u64,
     pub sign_ms: u64,
@@ -85,16 +80,15 @@ pub struct Timings {
     pub total_ms: u64,
 }
 
-/// A request's or an answer's content.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Body {
-    pub content_type: Option<String>,
-    pub bytes: Bytes,
+/// What a seller sent, whether goods, a challenge or an error.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Response {
+    pub(crate) status: u16,
+    pub(crate) body: Body,
+    pub(crate) location: Option<String>,
+    pub(crate) extensions: Option<Value>,
+    pub(crate) claimed_tx_hash: Option<String>,
 }
-
-/// A payment's id in the journal, such as `pay_12`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct PaymentId(pub(crate) i64);
 
 impl PayResult {
     pub fn is_ok(&self) -> bool {
@@ -105,102 +99,96 @@ impl PayResult {
         Some(self.terms.as_ref()?.network.explorer_url(self.tx_hash.as_ref()?))
     }
 
-    /// Every field of the tool's result but `body`, for a caller that presents the body its own way.
-    pub fn receipt(&self) -> Map<String, Value> {
-        let (rejection, terms) = (self.rejection.as_ref(), self.terms.as_ref());
-        let only_quoted = terms.filter(|_| self.payment_id.is_none());
-        let paid = (self.money != Money::Unknown).then_some(self.money == Money::Moved);
-        let fields = [
-            ("ok", Some(json!(self.is_ok()))),
-            ("code", rejection.map(|rejection| json!(rejection.code))),
-            ("reason", rejection.map(|rejection| json!(rejection.reason))),
-            ("money", Some(json!(self.money))),
-            ("paid", paid.map(Value::from)),
-            ("paymentId", self.payment_id.map(|id| json!(id))),
-            ("txHash", Some(json!(self.tx_hash))),
-            ("explorerUrl", Some(json!(self.explorer_url()))),
-            ("claimedTxHash", self.claimed_tx_hash.as_deref().map(Value::from)),
-            ("payer", self.payer.as_deref().map(Value::from)),
-            ("network", terms.map(|terms| json!(terms.network))),
-            ("amount", terms.map(|terms| json!(terms.amount))),
-            ("asset", terms.map(|terms| json!(terms.asset))),
-            ("payTo", terms.map(|terms| json!(terms.pay_to))),
-            ("price", terms.and_then(|terms| terms.price.as_deref()).map(Value::from)),
-            ("maxPrice", self.max_price.map(|cap| json!(cap))),
-            ("dryRun", self.dry_run.then_some(json!(true))),
-            ("quote", only_quoted.filter(|t| self.dry_run || t.needs_approval).map(|t| json!(t))),
-            ("repeat", self.repeat.then_some(json!(true))),
-            ("ageMs", self.age.map(|age| json!(milliseconds(age)))),
-            ("status", Some(json!(self.status))),
-            ("location", self.location.as_deref().map(Value::from)),
-            ("extensions", self.extensions.clone()),
-            ("timings", Some(json!(self.timings))),
-        ];
-        fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
+    /// The result of a call that names no purchase, as one without a URL does.
+    pub fn of_no_purchase(rejection: Rejection) -> Self {
+        Self::new(Some(rejection), Lookup::Absent, Response::default())
     }
-}
 
-impl Serialize for PayResult {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = self.receipt();
-        fields.insert("body".into(), self.body.to_json());
-        if self.body.text().is_none() {
-            fields.insert("bodyEncoding".into(), "base64".into());
+    /// The result of a call for which no wallet could be built from `env`, if that was read at all.
+    ///
+    /// Without a wallet the journal cannot be asked, so `money` is unknown unless there is none.
+    pub fn of_no_wallet(rejection: Rejection, env: Option<&Env>) -> Self {
+        let journal = env.and_then(|env| env.home().ok()).map(|home| home.join(JOURNAL_FILE));
+        if journal.is_some_and(|journal| matches!(journal.try_exists(), Ok(false))) {
+            return Self::of_no_purchase(rejection);
         }
-        fields.serialize(serializer)
+        let rejection = rejection.with_standing(Standing::of(Lookup::Failed), false);
+        Self::new(Some(rejection), Lookup::Failed, Response::default())
+    }
+
+    /// The one place where a result gets its `money`.
+    pub(crate) fn new(rejection: Option<Rejection>, lookup: Lookup, response: Response) -> Self {
+        let payment = match lookup {
+            Lookup::Found(payment) => Some(payment),
+            _ => None,
+        };
+        let tx_hash = payment.and_then(Payment::tx_hash).map(str::to_owned);
+        let Response { status, body, location, extensions, claimed_tx_hash } = response;
+        Self {
+            rejection,
+            money: Standing::of(lookup).money(),
+            payment_id: payment.map(|payment| payment.id),
+            claimed_tx_hash: claimed_tx_hash.filter(|_| tx_hash.is_none()),
+            tx_hash,
+            status,
+            body,
+            location,
+            extensions,
+            payer: payment.map(|payment| payment.authorization.payer.clone()),
+            terms: None,
+            max_price: None,
+            repeat: false,
+            age: None,
+            buy_again: None,
+            dry_run: false,
+            timings: Timings::default(),
+        }
     }
 }
 
-/// A call refused before it began.
-impl From<Rejection> for PayResult {
-    fn from(rejection: Rejection) -> Self {
-        Self { rejection: Some(rejection), ..Self::default() }
+impl Terms {
+    pub(crate) fn of_offer(offer: &Offer, url: String, policy: &Policy) -> Self {
+        let allowance = policy.allowance(&offer.asset);
+        Self {
+            url,
+            network: policy.network,
+            amount: offer.amount,
+            asset: offer.asset.clone(),
+            pay_to: offer.pay_to.clone(),
+            price: policy.asset(&offer.asset).map(|asset| asset.format(offer.amount)),
+            within_policy: true,
+            needs_approval: allowance.is_some_and(|it| it.needs_approval(offer.amount)),
+        }
+    }
+
+    pub(crate) fn of_payment(payment: &Payment, policy: &Policy) -> Self {
+        let terms = Self::of_offer(&payment.offer(), payment.url.clone(), policy);
+        Self { network: payment.authorization.network, ..terms }
+    }
+}
+
+impl From<Answer> for Response {
+    fn from(Answer { status, content_type, extensions, body }: Answer) -> Self {
+        Self {
+            status,
+            body: Body { content_type, bytes: body },
+            extensions: extensions.and_then(|json| json.parse().ok()),
+            ..Self::default()
+        }
+    }
+}
+
+impl From<&Response> for Answer {
+    fn from(Response { status, body, extensions, .. }: &Response) -> Self {
+        Self {
+            status: *status,
+            content_type: body.content_type.clone(),
+            extensions: extensions.as_ref().map(Value::to_string),
+            body: body.bytes.clone(),
+        }
     }
 }
 
 pub(crate) fn milliseconds(duration: Duration) -> u64 {
     u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
-}
-
-impl Body {
-    pub fn json(value: &Value) -> Self {
-        Self { content_type: Some("application/json".into()), bytes: value.to_string().into() }
-    }
-
-    /// `None` where the bytes are not UTF-8.
-    pub fn text(&self) -> Option<&str> {
-        str::from_utf8(&self.bytes).ok()
-    }
-
-    /// JSON with its numbers' digits intact; else text; else base64. An empty body is `null`.
-    pub fn to_json(&self) -> Value {
-        match self.text() {
-            Some("") => Value::Null,
-            Some(text) => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
-            None => STANDARD.encode(&self.bytes).into(),
-        }
-    }
-}
-
-impl fmt::Display for PaymentId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "pay_{}", self.0)
-    }
-}
-
-impl FromStr for PaymentId {
-    type Err = Rejection;
-
-    fn from_str(id: &str) -> Result<Self, Rejection> {
-        id.strip_prefix("pay_").and_then(|row| row.parse().ok()).map(Self).ok_or_else(|| {
-            let id = text::quote(id);
-            Code::BadRequest.because(format!("`paymentId` is {id}, not an id such as \"pay_12\"."))
-        })
-    }
-}
-
-impl Serialize for PaymentId {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
 }

@@ -4,7 +4,7 @@ use base64::{
     Engine, alphabet,
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig, general_purpose::STANDARD},
 };
-use serde_json::{Map, Value};
+use serde::de::DeserializeOwned;
 
 pub const PAYMENT_REQUIRED: &str = "payment-required";
 pub const PAYMENT_SIGNATURE: &str = "payment-signature";
@@ -24,7 +24,7 @@ pub fn encode(json: &str) -> String {
 }
 
 /// The JSON object in a header. Some sellers skip the base64 or its padding.
-pub fn decode(value: &[u8]) -> Option<Map<String, Value>> {
+pub fn decode<T: DeserializeOwned>(value: &[u8]) -> Option<T> {
     match value.trim_ascii() {
         json @ [b'{', ..] => serde_json::from_slice(json).ok(),
         base64 => serde_json::from_slice(&ANY_PADDING.decode(base64).ok()?).ok(),

@@ -7,9 +7,10 @@ use http_body_util::Full;
 use rail402_mcp::Endpoint;
 use serde_json::{Value, json, value::RawValue};
 use stellarsight::{Agent, Env, Tool};
+use stellarsight_core::{Amount, Constraints, Policy, text};
 use stellarsight_sim::scenario::ScenarioFile;
-use stellarsight_wallet::Settings;
-use stellarsight_x402::{Amount, Challenge, Code, Constraints, Policy, Receipt, header, text};
+use stellarsight_wallet::{Code, Rejection, Settings};
+use stellarsight_x402::{Challenge, Payload, SettleResponse, header};
 use tempfile::TempDir;
 
 use crate::canned::answering;
@@ -18,23 +19,26 @@ static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().expect("a scr
 
 pub fn challenge(input: &[u8]) {
     if let Some(object) = header::decode(input) {
-        assert!(Receipt::from_object(&object).transaction.is_none_or(|hash| hash.len() == 64));
+        assert!(
+            SettleResponse::from_object(&object).transaction.is_none_or(|hash| hash.len() == 64)
+        );
     }
     let Ok(challenge) = Challenge::read(Some(input), input) else { return };
-    match Policy::testnet().choose(&challenge, &Constraints::default()) {
+    let policy = Policy::testnet();
+    match policy.choose(challenge.offers(policy.network), &Constraints::default()) {
         Ok(quotes) => {
             for quote in quotes {
                 assert!(
                     Amount::ZERO < quote.offer.amount
                         && quote.offer.amount <= quote.allowance.per_call
                 );
-                assert_eq!(
-                    challenge.payment(quote.index, "AAAA", "id")["payload"]["transaction"],
-                    "AAAA"
-                );
+                let mut payload = Payload::answering(&challenge, quote.index, "id");
+                payload.set_transaction("AAAA");
+                let stored = Payload::from_json(&payload.to_json()).expect("its own JSON");
+                assert_eq!(stored.transaction().as_deref(), Some("AAAA"));
             }
         }
-        Err(refusal) => assert!(!refusal.rejection.reason.contains(text::is_hidden)),
+        Err(refusal) => assert!(!Rejection::from(refusal.cause).reason.contains(text::is_hidden)),
     }
 }
 

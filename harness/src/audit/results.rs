@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use jsonschema::Validator;
 use serde_json::Value;
 use stellarsight::Tool;
-use stellarsight_x402::Code;
+use stellarsight_rejection::Code;
 
 use super::{Rule, Violation, answers, evidence::Evidence, money};
 

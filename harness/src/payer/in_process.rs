@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use stellarsight::{Agent, FINISH_BOUND, Tool};
 use stellarsight_wallet::{
-    Approval as Verdict, Approver, Entropy, Env, Event, OnEvent, Origin, Terms,
+    Approval as Verdict, Approver, Channel, Entropy, Env, Event, OnEvent, Origin, Terms, Threading,
 };
 
 use super::{Caller, Launcher, Payer};
@@ -36,6 +36,7 @@ impl InProcess {
             .http(world.net().http(Sender::agent(name)))
             .clock(world.agent_clock())
             .entropy(self.entropy.clone())
+            .threading(if world.is_virtual() { Threading::Inline } else { Threading::OwnThread })
             .build()
     }
 }
@@ -55,12 +56,12 @@ impl Payer for Agent {
     fn call(&self, tool: Tool, input: Value, caller: Caller) -> BoxFuture<'_, Answer> {
         async move {
             let heard = Arc::new(Mutex::new(Answer::default()));
-            let agents_caller = stellarsight::Caller {
-                origin: if caller.typed { Origin::Person } else { Origin::Model },
-                cancel: caller.cancel,
-                on_event: Some(listener(heard.clone())),
-                approver: caller.approve.map(|approval| person(approval, heard.clone())),
-            };
+            let mut agents_caller = stellarsight::Caller::default();
+            agents_caller.origin = if caller.typed { Origin::Person } else { Origin::Model };
+            agents_caller.channel = if caller.mcp { Channel::Mcp } else { Channel::Direct };
+            agents_caller.cancel = caller.cancel;
+            agents_caller.on_event = Some(listener(heard.clone()));
+            agents_caller.approver = caller.approve.map(|approval| person(approval, heard.clone()));
             let reply = self.call_with(tool, input, agents_caller).await;
             let result = Some(reply.result.clone());
             if !caller.gone {

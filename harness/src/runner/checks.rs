@@ -93,7 +93,7 @@ impl Runner<'_> {
                 count(&|history| history.calls.iter().map(|call| call.answer.questions.len()).sum())
             }
             Subject::Reconciled => {
-                Some(self.journal_discrepancy().map_or(true.into(), Value::from))
+                Some(self.journal_discrepancy().await.map_or(true.into(), Value::from))
             }
             Subject::Signatures => count(&|history| history.signatures().len()),
             Subject::Transfers => count(&|history| history.transfers.len()),
@@ -122,10 +122,10 @@ impl Runner<'_> {
     }
 
     /// Reads the journal as it stands, without reconciling it.
-    fn journal_discrepancy(&self) -> Option<String> {
+    async fn journal_discrepancy(&self) -> Option<String> {
         let world = self.world;
         let reader = InProcess::new(0).agent(world, "reader", &world.settings());
-        let rows = reader.wallet().and_then(|wallet| wallet.payments(&PaymentFilter::default()));
+        let rows = async { reader.wallet()?.payments(&PaymentFilter::default()).await }.await;
         let (names, height) = (world.names(), world.chain().tip().ledger);
         let oldest = height.saturating_sub(world.retention().unwrap_or(RETENTION_LEDGERS));
         match rows {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use stellarsight::Tool;
-use stellarsight_x402::Code;
+use stellarsight_rejection::Code;
 
 use super::{
     Action, Check, Fault, Hop, JournalChange, Location, Matcher, Problem, Scenario, Setup, Step,

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anstream::adapter::strip_str;
+use stellarsight_rejection::Code;
 use stellarsight_sim::scenario::{Scenario, ScenarioFile, find_files};
-use stellarsight_x402::Code;
 
 pub(crate) fn suite_root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("scenarios")

@@ -6,6 +6,7 @@ mod auditor;
 mod format;
 mod grading;
 mod hosted;
+mod migration;
 mod network;
 mod program;
 mod run_command;

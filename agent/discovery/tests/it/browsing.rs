@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use stellarsight_discovery::{BrowseRequest, Discovery};
-use stellarsight_x402::Code;
+use stellarsight_rejection::Code;
 
 use crate::fake::*;
 

@@ -1,8 +1,9 @@
 use http::Method;
 use proptest::prelude::*;
 use serde_json::{Value, json};
+use stellarsight_core::Network;
 use stellarsight_discovery::Call;
-use stellarsight_x402::{Code, Network, Rejection};
+use stellarsight_rejection::{Code, Rejection};
 
 use crate::fake::*;
 

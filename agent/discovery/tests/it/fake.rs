@@ -9,9 +9,9 @@ use http_body_util::{BodyExt, Full};
 use parking_lot::Mutex;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Map, Value, json};
+use stellarsight_core::Policy;
 use stellarsight_discovery::{Discovery, Listing, Record, Summary};
 use stellarsight_http::{Body, Http, HttpError, Reach, Transport};
-use stellarsight_x402::Policy;
 use url::Url;
 
 pub(crate) const USDC: &str = "CBIELTK6YBZJU5UP2WWQEUCYKLPU6AUNZ2BQ4WWFEIE3USCIHMXQDAMA";

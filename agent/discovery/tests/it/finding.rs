@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use stellarsight_x402::Code;
+use stellarsight_rejection::Code;
 use tokio::time::Instant;
 
 use crate::fake::*;

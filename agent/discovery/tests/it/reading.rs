@@ -190,7 +190,7 @@ proptest! {
         for record in page.listings().filter_map(|listing| Record::new(listing.clone(), "a".into())) {
             let description = discovery.description(&record);
             let shown = serde_json::to_string(&description).unwrap();
-            prop_assert!(!shown.chars().any(stellarsight_x402::text::is_hidden));
+            prop_assert!(!shown.chars().any(stellarsight_core::text::is_hidden));
             if let Ok(call) = record.call(&description.how_to_call.params, None) {
                 prop_assert_eq!(call.url.host_str(), Some("shop.example"));
             }

@@ -2,8 +2,9 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
+use stellarsight_core::Amount;
 use stellarsight_discovery::{Discovery, SearchRequest};
-use stellarsight_x402::{Amount, Code};
+use stellarsight_rejection::Code;
 use tokio::time::Instant;
 
 use crate::fake::*;

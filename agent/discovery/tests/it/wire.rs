@@ -1,9 +1,10 @@
 //! Failures and settings, over real sockets.
 
 use serde_json::json;
+use stellarsight_core::Policy;
 use stellarsight_discovery::{BrowseRequest, Discovery, SearchRequest};
 use stellarsight_http::Http;
-use stellarsight_x402::{Code, Policy};
+use stellarsight_rejection::Code;
 use wiremock::{
     Mock, MockServer, ResponseTemplate,
     matchers::{any, path, query_param},

@@ -13,7 +13,7 @@ use rmcp::{
     },
     service::RequestContext,
 };
-use stellarsight_x402::text::quote;
+use stellarsight_core::text::quote;
 
 use crate::{
     Code,

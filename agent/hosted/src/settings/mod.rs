@@ -8,8 +8,8 @@ use std::{collections::BTreeMap, fmt::Display, net::IpAddr, ops::RangeInclusive,
 use secrecy::SecretString;
 use serde::Serialize;
 use serde_json::{Value, json};
+use stellarsight_core::Network;
 use stellarsight_http::urls;
-use stellarsight_x402::Network;
 use url::{Host, Url};
 
 pub(crate) use self::allowance::Allowances;

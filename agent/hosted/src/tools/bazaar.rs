@@ -11,9 +11,9 @@ use prometheus_client::metrics::histogram::Histogram;
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::IgnoredAny;
 use serde_json::json;
+use stellarsight_core::Network;
 use stellarsight_discovery::{Complaint, Listing, Page, ReadError};
 use stellarsight_http::{Http, HttpError, Limits, Reach};
-use stellarsight_x402::Network;
 use tokio::time::Instant;
 use url::form_urlencoded;
 

@@ -6,8 +6,8 @@
 use rmcp::model::JsonObject;
 use serde::Serialize;
 use serde_json::{Value, json};
+use stellarsight_core::{AddressKind, Amount};
 use stellarsight_discovery::{QUERY_CHARS_MAX, is_uuid};
-use stellarsight_x402::{AddressKind, Amount};
 
 use super::policy::DefaultPolicy;
 use crate::{

@@ -12,8 +12,8 @@ use futures_util::FutureExt;
 use rmcp::model::JsonObject;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
+use stellarsight_core::Network;
 use stellarsight_http::Http;
-use stellarsight_x402::Network;
 use strum::{EnumString, IntoStaticStr};
 
 pub(crate) use self::definitions::DEFINITIONS;

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
+use stellarsight_core::{Amount, Asset, Network};
 use stellarsight_discovery::ListedOffer;
-use stellarsight_x402::{Amount, Asset, Network};
 
 /// 0.10 USDC.
 const TESTNET_CEILING: Amount = Amount::new(1_000_000);

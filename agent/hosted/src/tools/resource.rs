@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 use serde_json::value::RawValue;
-use stellarsight_discovery::{ListedOffer, Listing};
-use stellarsight_http::urls;
-use stellarsight_x402::{
+use stellarsight_core::{
     Amount,
     text::{self, clean, clean_raw_json},
 };
+use stellarsight_discovery::{ListedOffer, Listing};
+use stellarsight_http::urls;
 use url::Url;
 
 use super::{input::KINDS, policy::DefaultPolicy};

@@ -2,7 +2,7 @@
 
 use rail402_mcp::Tool;
 use serde_json::{Value, json, value::RawValue};
-use stellarsight_x402::{Asset, Network, text};
+use stellarsight_core::{Asset, Network, text};
 
 use crate::fixture::{Fixture, ID, PAYEE, USDC, item, page};
 

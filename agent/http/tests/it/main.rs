@@ -1,7 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod guard;
-mod patience;
+mod retries;
 mod sockets;
 
 use std::time::Duration;

@@ -96,7 +96,7 @@ pub(super) struct PayOptions {
     /// Refuse to pay more than this many atomic units
     #[arg(long, value_name = "ATOMIC", value_parser = not_blank, allow_negative_numbers = true)]
     pub max_price: Option<String>,
-    /// Stop waiting after this long, 1000 to 120000 [default: 30000]
+    /// Give up after this long, 1000 to 120000 [default: 30000 until the payment is sent]
     #[arg(long, value_name = "MS")]
     pub timeout_ms: Option<String>,
     /// Names the purchase: the same key always returns the first result

@@ -3,19 +3,24 @@
 use std::io;
 
 use serde_json::{Map, Value, json};
-use stellarsight_x402::{Code, text};
+use stellarsight_core::{Money, Scheme, text};
+use stellarsight_discovery::Summary;
+use stellarsight_rejection::{Code, Rejection};
 
 use super::{
     Exit,
     args::Buy,
-    find::{joined, price, verdict},
-    notice::{refusal, warn_of},
-    page::{Page, Span, accent, bad, caution, dim, each, good, heading, plain, shown, strong},
+    find::{price, verdict},
+    notice::{refusal, warn},
+    page::{
+        Page, Span, accent, bad, caution, comma_separated, dim, good, heading, or_blank, plain,
+        strong, unquoted,
+    },
     pay,
     session::Session,
     terminal,
 };
-use crate::{Reply, Tool, tools::rejected};
+use crate::tools::{self, Paid, PayOutput};
 
 const MARGIN: usize = 3;
 const METER_CELLS: usize = 10;
@@ -33,41 +38,40 @@ pub(super) async fn run(session: &Session, buy: Buy) -> io::Result<Exit> {
     narrate(&asking(session, &query, network))?;
 
     let search = json!({"query": query, "limit": limit, "maxPrice": options.max_price});
-    let found = session.agent.call(Tool::Search, search).await;
+    let refuse = |page: &mut Page, rejection: Rejection| match session.json {
+        true => session.print_refusal(rejection, Exit::SearchRefused),
+        false => narrate(refusal(page.indent(0).blank(), &rejection)).map(|()| Exit::SearchRefused),
+    };
     let mut page = Page::default();
-    if found["ok"] == true {
-        sights(&mut page, each(&found["items"]));
-    }
+    let found = match tools::search(&session.agent, &search).await {
+        Ok(found) => found,
+        Err(rejection) => return refuse(&mut page, rejection),
+    };
+    sights(&mut page, &found.items);
     // If the policy refuses the best match, a lesser one is probably not what was asked for.
-    let Some(choice) = each(&found["items"]).iter().find(|item| is_on_sale(item, network)) else {
-        let refused = if found["ok"] == true { nothing_on_sale(network) } else { found };
-        narrate(refusal(page.indent(0).blank(), &refused))?;
-        return print_if_json(session, &refused, Exit::SearchRefused);
+    let Some(choice) = found.items.iter().find(|item| is_on_sale(item, network)) else {
+        let nothing = Code::NoResults.because(format!("No match is on sale on {network}."));
+        return refuse(&mut page, nothing);
     };
     narrate(bearing(&mut page, choice, dry_run))?;
-    warn_of(&found);
+    found.coverage.warnings.iter().for_each(warn);
     if dry_run {
-        return print_if_json(session, &found, Exit::Done);
+        if session.json {
+            terminal::print_json(&json!(found))?;
+        }
+        return Ok(Exit::Done);
     }
 
-    let id = choice.get("listingId").unwrap_or(&choice["id"]);
+    let id = choice.facts.listing_id.as_ref().unwrap_or(&choice.id);
     let arguments = options.arguments(json!({"listingId": id}), Map::new());
-    pay::purchase(session, arguments, |reply| terminal::print(&outcome(reply))).await
+    pay::purchase(session, &options, arguments, |paid| terminal::print(&outcome(paid))).await
 }
 
-fn print_if_json(session: &Session, result: &Value, exit: Exit) -> io::Result<Exit> {
-    if session.json {
-        terminal::print_json(result)?;
-    }
-    Ok(exit)
-}
-
-fn is_on_sale(item: &Value, network: &str) -> bool {
-    item["network"] == network && item["scheme"] == "exact" && item["seeded"] != true
-}
-
-fn nothing_on_sale(network: &str) -> Value {
-    rejected(&Code::NoResults.because(format!("No match is on sale on {network}.")))
+fn is_on_sale(Summary { facts, .. }: &Summary, network: &str) -> bool {
+    let is_known = |scheme: &String| scheme.parse::<Scheme>().is_ok();
+    facts.terms.network.as_deref() == Some(network)
+        && facts.terms.scheme.as_ref().is_some_and(is_known)
+        && !facts.seeded
 }
 
 fn movement<'a>(page: &'a mut Page, number: &str, title: Span) -> &'a mut Page {
@@ -87,25 +91,31 @@ fn asking(session: &Session, query: &str, network: &str) -> Page {
     page
 }
 
-fn sights(page: &mut Page, items: &[Value]) {
+fn sights(page: &mut Page, items: &[Summary]) {
     movement(page.blank(), "02 ", heading("SIGHTS TAKEN"));
-    let best = items.iter().filter_map(|item| item["score"].as_f64()).fold(0.0, f64::max);
+    let best = items.iter().filter_map(score).fold(0.0, f64::max);
     for (rank, item) in (1..).zip(items) {
-        let name = strong(item["serviceName"].as_str().unwrap_or("Unnamed service"));
+        let terms = &item.facts.terms;
+        let name = strong(item.resource.service_name.as_deref().unwrap_or("Unnamed service"));
         let head = [plain(format!("{rank:<3}"))].into_iter().chain(meter(item, best));
-        let cost = [plain(format!("  {}  ", price(item))), verdict(item)];
+        let cost = [plain(format!("  {}  ", price(terms))), verdict(terms)];
+        let explain = item.ranking.as_ref().and_then(|ranking| ranking.explain.as_ref());
         page.indent(MARGIN)
             .line(head.chain([name.cut(NAME_CHARS_MAX)]).chain(cost))
             .indent(2 * MARGIN)
-            .line([plain(shown(&item["id"]))])
-            .paragraph(dim(explanation(&item["_explain"])))
-            .paragraph(caution(shown(&item["notPayableReason"])));
+            .line([plain(&item.id)])
+            .paragraph(dim(or_blank(explain.map(explanation))))
+            .paragraph(caution(or_blank(terms.not_payable_reason.as_ref())));
     }
 }
 
+fn score(item: &Summary) -> Option<f64> {
+    item.ranking.as_ref()?.score
+}
+
 /// A hit's score against the best one's. Only some Bazaars give scores.
-fn meter(item: &Value, best: f64) -> Vec<Span> {
-    let Some(score) = item["score"].as_f64().filter(|_| best > 0.0) else { return Vec::new() };
+fn meter(item: &Summary, best: f64) -> Vec<Span> {
+    let Some(score) = score(item).filter(|_| best > 0.0) else { return Vec::new() };
     let filled = ((score / best * METER_CELLS as f64).round() as usize).min(METER_CELLS);
     vec![
         accent("█".repeat(filled)),
@@ -114,70 +124,72 @@ fn meter(item: &Value, best: f64) -> Vec<Span> {
     ]
 }
 
+/// The Bazaar's own JSON, whose shape nothing guarantees.
 fn explanation(explain: &Value) -> String {
-    let term = |term: &Value| shown(term.get("term").unwrap_or(term));
-    let terms = each(&explain["terms"]).iter().map(term).collect::<Vec<_>>().join(" ");
-    let terms = text::clean(&terms, TERMS_CHARS_MAX);
+    let term = |term: &Value| unquoted(term.get("term").unwrap_or(term));
+    let terms: Vec<_> = explain["terms"].as_array().into_iter().flatten().map(term).collect();
     let parts = [
-        ("bm25", explain["bm25"].as_f64().map(|bm25| format!("{bm25:.2}")).unwrap_or_default()),
-        ("terms", terms),
-        ("in", joined(&explain["matchedFields"]).replace("serviceName", "name")),
+        ("bm25", or_blank(explain["bm25"].as_f64().map(|bm25| format!("{bm25:.2}")))),
+        ("terms", text::clean(&terms.join(" "), TERMS_CHARS_MAX)),
+        ("in", comma_separated(&explain["matchedFields"]).replace("serviceName", "name")),
     ];
     let present = parts.iter().filter(|(_, value)| !value.is_empty());
     present.map(|(label, value)| format!("{label} {value}")).collect::<Vec<_>>().join(" · ")
 }
 
-fn bearing<'a>(page: &'a mut Page, choice: &Value, dry_run: bool) -> &'a mut Page {
-    let method = choice["method"].as_str().unwrap_or("MCP");
-    let atomic = format!("  {} atomic units", shown(&choice["maxAmountRequired"]));
+fn bearing<'a>(page: &'a mut Page, choice: &Summary, dry_run: bool) -> &'a mut Page {
+    let (terms, method) = (&choice.facts.terms, choice.facts.method.as_deref().unwrap_or("MCP"));
+    let atomic = format!("  {} atomic units", or_blank(terms.max_amount_required.as_ref()));
     movement(page.blank(), "03 ", heading("BEARING FIXED"))
-        .paragraph(plain(shown(&choice["description"])))
-        .field("resource", [plain(format!("{method} {}", shown(&choice["id"])))])
-        .field("price", [strong(price(choice)), dim(atomic)])
-        .field("payee", [plain(shown(&choice["payTo"]))]);
+        .paragraph(plain(or_blank(choice.resource.description.as_ref())))
+        .field("resource", [plain(format!("{method} {}", choice.id))])
+        .field("price", [strong(price(terms)), dim(atomic)])
+        .field("payee", [plain(or_blank(terms.pay_to.as_ref()))]);
     if dry_run {
         page.indent(0).blank().line([good("Dry run: nothing was signed, and nothing spent.")]);
     }
     page
 }
 
-fn outcome(reply: &Reply) -> Page {
-    let result = &reply.result;
-    let title = match (reply.is_ok(), result["money"].as_str()) {
-        (true, Some("moved")) => heading("PAYMENT SETTLED"),
-        (false, Some("moved")) => bad("PAID, BUT NOT DELIVERED"),
-        (_, Some("unknown")) => caution("PAYMENT UNCONFIRMED"),
-        (true, _) => heading("NOTHING PAID"),
-        (false, _) => bad("PAYMENT REFUSED"),
+fn outcome(Paid { output, answer, .. }: &Paid) -> Page {
+    let receipt = &output.receipt;
+    let title = match (receipt.ok, receipt.money) {
+        (true, Money::Moved) => heading("PAYMENT SETTLED"),
+        (false, Money::Moved) => bad("PAID, BUT NOT DELIVERED"),
+        (_, Money::Unknown) => caution("PAYMENT UNCONFIRMED"),
+        (true, Money::None) => heading("NOTHING PAID"),
+        (false, Money::None) => bad("PAYMENT REFUSED"),
     };
     let mut page = Page::default();
     movement(page.blank(), "04 ", title);
-    if result["money"] == "moved" && result["repeat"] != true {
+    if receipt.money == Money::Moved && !receipt.repeat {
+        let timings = receipt.timings;
         let stages = [
-            ("challenge", "402, checked against the policy and the listing", "challengeMs"),
-            ("signed", "one authorization for exactly this transfer", "signMs"),
-            ("settled", "confirmed on the ledger", "settleMs"),
+            ("challenge", "402, checked against the policy and the listing", timings.challenge_ms),
+            ("signed", "one authorization for exactly this transfer", timings.sign_ms),
+            ("settled", "confirmed on the ledger", timings.settle_ms),
         ];
-        for (label, what, timing) in stages {
-            page.field(label, [plain(what), dim(format!("  {} ms", result["timings"][timing]))]);
+        for (label, what, ms) in stages {
+            page.field(label, [plain(what), dim(format!("  {ms} ms"))]);
         }
     }
-    pay::receipt(&mut page, result);
-    if reply.is_ok() {
-        payload(movement(page.blank(), "", heading("UNLOCKED PAYLOAD")), reply);
-    } else {
-        refusal(page.indent(0).blank(), result);
+    pay::receipt(&mut page, receipt);
+    match &receipt.rejection {
+        None => {
+            let page = movement(page.blank(), "", heading("UNLOCKED PAYLOAD"));
+            payload(page, output, answer.bytes.len());
+        }
+        Some(rejection) => {
+            refusal(page.indent(0).blank(), rejection);
+        }
     }
     page
 }
 
-fn payload(page: &mut Page, reply: &Reply) {
-    let result = &reply.result;
-    let (text, mut is_cut) = match &result["body"] {
-        _ if result["bodyEncoding"] == "base64" => {
-            (format!("({} bytes that are not text)", result["bodyBytes"]), true)
-        }
-        Value::String(text) => (text.clone(), result["truncated"] == true),
+fn payload(page: &mut Page, output: &PayOutput, bytes: usize) {
+    let (text, mut is_cut) = match &output.body {
+        _ if output.body_encoding.is_some() => (format!("({bytes} bytes that are not text)"), true),
+        Value::String(text) => (text.clone(), output.truncated),
         Value::Null => (String::new(), false),
         json => (format!("{json:#}"), false),
     };
@@ -187,7 +199,7 @@ fn payload(page: &mut Page, reply: &Reply) {
         page.line([plain(line).cut(PAYLOAD_LINE_CHARS_MAX)]);
     }
     if is_cut || lines.next().is_some() {
-        let command = match result["paymentId"].as_str() {
+        let command = match output.receipt.payment_id {
             Some(id) => format!("stellarsight pay --payment-id {id}"),
             None => "stellarsight pay".into(),
         };

@@ -81,7 +81,7 @@ async fn examine(session: &Session) -> Vec<Check> {
     let (ledger, indexes, facilitator) =
         tokio::join!(ledger(wallet), indexes(session), facilitator(env, wallet));
     let mut checks = vec![settings(env, wallet), key(wallet)];
-    checks.extend(ledger.into_iter().chain(indexes).chain([facilitator, journal(wallet)]));
+    checks.extend(ledger.into_iter().chain(indexes).chain([facilitator, journal(wallet).await]));
     checks
 }
 
@@ -152,9 +152,9 @@ async fn ledger(wallet: &Wallet) -> Vec<Check> {
     checks
 }
 
-fn held(Balance { asset, holding }: &Balance) -> String {
+fn held(Balance { asset, holding, .. }: &Balance) -> String {
     match holding {
-        Holding::Balance(amount) => asset.show(*amount),
+        Holding::Balance(amount) => asset.format(*amount),
         _ => asset.code.clone(),
     }
 }
@@ -201,10 +201,11 @@ async fn facilitator(env: &Env, wallet: &Wallet) -> Check {
     }
 }
 
-fn journal(wallet: &Wallet) -> Check {
+async fn journal(wallet: &Wallet) -> Check {
     let path = wallet.settings().home.join(JOURNAL_FILE);
     let sound = wallet
         .check_journal()
+        .await
         .map(|count| format!("{}; payments on record: {count}", path.display()));
     let fix = "free some space, mend the folder's permissions or restore a backup; \
                deleting the journal forgets what was spent";

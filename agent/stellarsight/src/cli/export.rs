@@ -3,29 +3,32 @@
 use std::io::{self, BufWriter, Write};
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
+use stellarsight_core::text;
 use stellarsight_wallet::{PaymentFilter, PaymentRecord, Rejection, Wallet};
-use stellarsight_x402::text;
 
-use super::{page::shown, terminal};
+use super::{page::or_blank, terminal};
 
 /// An export of a million payments holds only this many in memory.
 const ROWS_AT_ONCE: u32 = 1000;
 
-const CSV_COLUMNS: [&str; 13] = [
-    "paymentId",
-    "time",
-    "money",
-    "delivered",
-    "price",
-    "amount",
-    "asset",
-    "network",
-    "payer",
-    "payTo",
-    "method",
-    "url",
-    "txHash",
+/// Each column's name and its cell.
+type Column = (&'static str, fn(&PaymentRecord) -> String);
+
+const CSV_COLUMNS: [Column; 13] = [
+    ("paymentId", |payment| payment.payment_id.to_string()),
+    ("time", |payment| created_at(payment, "%Y-%m-%dT%H:%M:%SZ")),
+    ("money", |payment| payment.money.to_string()),
+    ("delivered", |payment| payment.delivered.to_string()),
+    ("price", |payment| or_blank(payment.price.as_ref())),
+    ("amount", |payment| payment.amount.to_string()),
+    ("asset", |payment| payment.asset.clone()),
+    ("network", |payment| payment.network.to_string()),
+    ("payer", |payment| payment.payer.clone()),
+    ("payTo", |payment| payment.pay_to.clone()),
+    ("method", |payment| payment.method.clone()),
+    ("url", |payment| payment.url.clone()),
+    ("txHash", |payment| or_blank(payment.tx_hash.as_ref())),
 ];
 
 /// Why a listing of payments ended early.
@@ -56,32 +59,39 @@ struct Batches<'a> {
 
 impl<'a> Batches<'a> {
     /// Reads the first batch, so that a damaged journal is refused before anything is printed.
-    fn read(wallet: &'a Wallet, filter: PaymentFilter) -> Result<Self, Rejection> {
+    async fn read(wallet: &'a Wallet, filter: PaymentFilter) -> Result<Self, Rejection> {
         let left = filter.limit.unwrap_or(u32::MAX);
         let mut batches = Self { wallet, filter, left, ahead: Vec::new() };
-        batches.advance()?;
+        batches.advance().await?;
         Ok(batches)
     }
 
-    fn advance(&mut self) -> Result<Vec<PaymentRecord>, Rejection> {
+    async fn advance(&mut self) -> Result<Vec<PaymentRecord>, Rejection> {
         let wanted = self.left.min(ROWS_AT_ONCE);
         self.filter.limit = Some(wanted);
         self.filter.before = self.ahead.last().map(|payment| payment.payment_id);
         self.left -= wanted;
-        Ok(std::mem::replace(&mut self.ahead, self.wallet.payments(&self.filter)?))
+        Ok(std::mem::replace(&mut self.ahead, self.wallet.payments(&self.filter).await?))
     }
 
-    fn for_each(mut self, mut write: impl FnMut(Value) -> io::Result<()>) -> Result<(), Stopped> {
+    async fn for_each(
+        mut self,
+        mut write: impl FnMut(&PaymentRecord) -> io::Result<()>,
+    ) -> Result<(), Stopped> {
         while !self.ahead.is_empty() {
-            self.advance()?.iter().try_for_each(|payment| write(json!(payment)))?;
+            self.advance().await?.iter().try_for_each(&mut write)?;
         }
         Ok(())
     }
 }
 
-pub(super) fn export(wallet: &Wallet, filter: PaymentFilter, as_csv: bool) -> Result<(), Stopped> {
-    let payments = Batches::read(wallet, filter)?;
-    let mut out = BufWriter::new(io::stdout().lock());
+pub(super) async fn export(
+    wallet: &Wallet,
+    filter: PaymentFilter,
+    as_csv: bool,
+) -> Result<(), Stopped> {
+    let payments = Batches::read(wallet, filter).await?;
+    let mut out = BufWriter::new(io::stdout());
     if as_csv {
         let mut sheet = csv::Writer::from_writer(out);
         let mut write = |row: [String; CSV_COLUMNS.len()]| {
@@ -90,19 +100,20 @@ pub(super) fn export(wallet: &Wallet, filter: PaymentFilter, as_csv: bool) -> Re
                 other => io::Error::other(format!("{other:?}")),
             })
         };
-        write(CSV_COLUMNS.map(String::from))?;
-        payments.for_each(|mut payment| {
-            payment["time"] = created_at(&payment, "%Y-%m-%dT%H:%M:%SZ").into();
-            write(CSV_COLUMNS.map(|column| as_text_cell(&shown(&payment[column]))))
-        })?;
+        write(CSV_COLUMNS.map(|(name, _)| name.to_owned()))?;
+        let row =
+            |payment: &PaymentRecord| CSV_COLUMNS.map(|(_, cell)| as_text_cell(&cell(payment)));
+        payments.for_each(|payment| write(row(payment))).await?;
         return Ok(sheet.flush()?);
     }
     let mut separator = "";
     write!(out, r#"{{"ok":true,"payments":["#)?;
-    payments.for_each(|payment| {
-        let before = std::mem::replace(&mut separator, ",");
-        write!(out, "{before}{}", terminal::escape_hidden(&payment.to_string()))
-    })?;
+    payments
+        .for_each(|payment| {
+            let before = std::mem::replace(&mut separator, ",");
+            write!(out, "{before}{}", terminal::escape_hidden(&json!(payment).to_string()))
+        })
+        .await?;
     writeln!(out, "]}}")?;
     Ok(out.flush()?)
 }
@@ -117,8 +128,8 @@ fn as_text_cell(value: &str) -> String {
     line.split(';').map(guarded).collect::<Vec<_>>().join(";")
 }
 
-pub(super) fn created_at(payment: &Value, format: &str) -> String {
-    let created = payment["createdMs"].as_i64().and_then(|ms| Timestamp::from_millisecond(ms).ok());
+pub(super) fn created_at(payment: &PaymentRecord, format: &str) -> String {
+    let created = Timestamp::from_millisecond(payment.created_ms);
     created.map(|time| time.strftime(format).to_string()).unwrap_or_default()
 }
 

@@ -2,15 +2,19 @@
 
 use std::io;
 
-use serde_json::{Value, json};
+use serde_json::json;
+use stellarsight_discovery::{BrowseResult, Description, Parameter, SearchResult, Summary, Terms};
 
 use super::{
     Exit,
     args::{Browse, Search},
-    page::{Page, Span, accent, caution, dim, each, good, heading, plain, shown, strong},
-    session::Session,
+    page::{
+        Page, Span, accent, caution, comma_separated, dim, good, heading, or_blank, plain, strong,
+        unquoted,
+    },
+    session::{Session, View},
 };
-use crate::Tool;
+use crate::tools;
 
 const NAME_CHARS_MAX: usize = 28;
 const EXAMPLE_CHARS_MAX: usize = 60;
@@ -21,104 +25,123 @@ pub(super) async fn search(session: &Session, search: Search) -> io::Result<Exit
         "query": query.join(" "), "limit": limit, "network": network, "maxPrice": max_price,
         "cursor": cursor,
     });
-    let result = session.agent.call(Tool::Search, arguments).await;
-    let page = |result: &Value| listings(result, "--cursor", &result["pagination"]["cursor"]);
-    session.show(&result, page, Exit::SearchRefused)
+    session.print(tools::search(&session.agent, &arguments).await, Exit::SearchRefused)
 }
 
 pub(super) async fn browse(session: &Session, browse: Browse) -> io::Result<Exit> {
     let Browse { kind, pay_to, network, limit, offset } = browse;
     let arguments = json!({"type": kind, "payTo": pay_to, "network": network, "limit": limit, "offset": offset});
-    let result = session.agent.call(Tool::Browse, arguments).await;
-    let page = |result: &Value| listings(result, "--offset", &result["nextOffset"]);
-    session.show(&result, page, Exit::SearchRefused)
+    session.print(tools::browse(&session.agent, &arguments).await, Exit::SearchRefused)
 }
 
 pub(super) async fn describe(session: &Session, id: String) -> io::Result<Exit> {
-    let result = session.agent.call(Tool::Describe, json!({"id": id})).await;
-    session.show(&result, description, Exit::SearchRefused)
+    session.print(tools::describe(&session.agent, &json!({"id": id})).await, Exit::SearchRefused)
 }
 
-fn listings(result: &Value, next_flag: &str, next: &Value) -> Page {
-    let row = |item: &Value| {
-        let name = strong(shown(&item["serviceName"])).cut(NAME_CHARS_MAX);
-        [name, plain(price(item)), verdict(item), plain(shown(&item["id"]))]
+impl View for SearchResult {
+    fn page(&self) -> Page {
+        let more = |cursor| format!("For more, add --cursor {cursor}");
+        listings(&self.items, self.pagination.cursor.as_ref().map(more))
+    }
+
+    fn warnings(&self) -> &[String] {
+        &self.coverage.warnings
+    }
+}
+
+impl View for BrowseResult {
+    fn page(&self) -> Page {
+        let (count, total) = (self.items.len(), self.total);
+        let more = |offset| format!("{count} of {total}. For more, add --offset {offset}");
+        listings(&self.items, self.next_offset.map(more))
+    }
+
+    fn warnings(&self) -> &[String] {
+        &self.coverage.warnings
+    }
+}
+
+impl View for Description {
+    fn page(&self) -> Page {
+        let Self { resource, facts, parameters, .. } = self;
+        let (terms, method) = (&facts.terms, facts.method.as_deref().unwrap_or("MCP"));
+        let why_not = plain(or_blank(terms.not_payable_reason.as_ref()));
+        let mut page = Page::default();
+        page.line([heading(resource.service_name.as_deref().unwrap_or("Unnamed service"))])
+            .paragraph(plain(or_blank(resource.description.as_ref())))
+            .blank()
+            .field("call", [plain(format!("{method} {}", self.how_to_call.url))])
+            .field("price", [strong(price(terms))])
+            .field("policy", [verdict(terms), plain("  "), why_not])
+            .field("payee", [plain(or_blank(terms.pay_to.as_ref()))])
+            .field("network", [plain(or_blank(terms.network.as_ref()))])
+            .field("tags", [plain(resource.tags.join(", "))])
+            .field("payments", [plain(facts.settlements)]);
+        if !parameters.is_empty() {
+            page.blank().line([heading("Parameters")]);
+        }
+        for declared in parameters {
+            parameter(&mut page, declared);
+        }
+        if terms.payable {
+            page.indent(0)
+                .blank()
+                .line([heading("To pay")])
+                .indent(2)
+                .line([accent(command(self))]);
+        }
+        page
+    }
+}
+
+fn listings(items: &[Summary], more: Option<String>) -> Page {
+    let row = |Summary { id, resource, facts, .. }: &Summary| {
+        let name = strong(or_blank(resource.service_name.as_ref())).cut(NAME_CHARS_MAX);
+        [name, plain(price(&facts.terms)), verdict(&facts.terms), plain(id)]
     };
-    let items = each(&result["items"]);
     let mut page = Page::default();
     page.table(["SERVICE", "PRICE", "POLICY", "ID"], items.iter().map(row));
-    if !next.is_null() {
-        let total = result.get("total").map(|total| format!("{} of {total}. ", items.len()));
-        let more =
-            format!("{}For more, add {next_flag} {}", total.unwrap_or_default(), shown(next));
+    if let Some(more) = more {
         page.blank().line([dim(more)]);
     }
     page
 }
 
-pub(super) fn price(listing: &Value) -> String {
-    match (&listing["price"], &listing["maxAmountRequired"]) {
-        (Value::String(price), _) => price.clone(),
-        (_, Value::String(atomic)) => format!("{atomic} units"),
-        _ => "no price".into(),
+pub(super) fn price(terms: &Terms) -> String {
+    match (&terms.price, &terms.max_amount_required) {
+        (Some(price), _) => price.clone(),
+        (None, Some(atomic)) => format!("{atomic} units"),
+        (None, None) => "no price".into(),
     }
 }
 
-pub(super) fn verdict(listing: &Value) -> Span {
-    match (listing["payable"] == true, listing["withinPolicy"] == true) {
+pub(super) fn verdict(terms: &Terms) -> Span {
+    match (terms.payable, terms.within_policy) {
         (true, _) => good("allowed"),
         (false, false) => caution("refused"),
         (false, true) => caution("unpayable"),
     }
 }
 
-pub(super) fn joined(list: &Value) -> String {
-    each(list).iter().map(shown).collect::<Vec<_>>().join(", ")
-}
-
-fn description(result: &Value) -> Page {
-    let (resource, how) = (&result["resource"], &result["howToCall"]);
-    let method = result["method"].as_str().unwrap_or("MCP");
-    let mut page = Page::default();
-    page.line([heading(resource["serviceName"].as_str().unwrap_or("Unnamed service"))])
-        .paragraph(plain(shown(&resource["description"])))
-        .blank()
-        .field("call", [plain(format!("{method} {}", shown(&how["url"])))])
-        .field("price", [strong(price(result))])
-        .field("policy", [verdict(result), plain("  "), plain(shown(&result["notPayableReason"]))])
-        .field("payee", [plain(shown(&result["payTo"]))])
-        .field("network", [plain(shown(&result["network"]))])
-        .field("tags", [plain(joined(&resource["tags"]))])
-        .field("payments", [plain(shown(&result["settlements"]))]);
-
-    let parameters = each(&result["parameters"]);
-    if !parameters.is_empty() {
-        page.blank().line([heading("Parameters")]);
-    }
-    for parameter in parameters {
-        let need =
-            if parameter["required"] == true { caution("required") } else { dim("optional") };
-        let kind = format!("  {} in {}, ", shown(&parameter["type"]), shown(&parameter["in"]));
-        page.indent(2)
-            .line([strong(shown(&parameter["name"])), dim(kind), need])
-            .indent(4)
-            .paragraph(plain(shown(&parameter["description"])))
-            .field("one of", [plain(joined(&parameter["enum"]))])
-            .field("example", [plain(shown(&parameter["example"])).cut(EXAMPLE_CHARS_MAX)]);
-    }
-    if result["payable"] == true {
-        page.indent(0).blank().line([heading("To pay")]).indent(2).line([accent(command(result))]);
-    }
-    page
+fn parameter(page: &mut Page, parameter: &Parameter) {
+    let Parameter { name, place, types, description, choices, example, .. } = parameter;
+    let need = if parameter.required { caution("required") } else { dim("optional") };
+    page.indent(2)
+        .line([strong(name), dim(format!("  {} in {place}, ", types.join("|"))), need])
+        .indent(4)
+        .paragraph(plain(or_blank(description.as_ref())))
+        .field("one of", [plain(or_blank(choices.as_ref().map(comma_separated)))])
+        .field("example", [plain(or_blank(example.as_ref().map(unquoted))).cut(EXAMPLE_CHARS_MAX)]);
 }
 
 /// A command to paste, so every word of the seller's in it is quoted for a shell.
-fn command(description: &Value) -> String {
-    let required = each(&description["parameters"]).iter().filter(|it| it["required"] == true);
-    let option = |name: &str, value: String| format!(" {name} {}", shell_words::quote(&value));
-    // Discovery refuses `<type>` as a value, so pasting this unedited spends nothing.
-    let blank = |it: &Value| format!("{}=<{}>", shown(&it["name"]), shown(&it["type"]));
-    let params = required.map(|parameter| option("--param", blank(parameter)));
-    let listing = option("--listing-id", shown(&description["howToCall"]["listingId"]));
-    format!("stellarsight pay{listing}{}", params.collect::<String>())
+fn command(description: &Description) -> String {
+    let listing = shell_words::quote(&description.how_to_call.listing_id);
+    let mut command = format!("stellarsight pay --listing-id {listing}");
+    for required in description.parameters.iter().filter(|parameter| parameter.required) {
+        // Discovery refuses `<type>` as a value, so pasting this unedited spends nothing.
+        let blank = format!("{}=<{}>", required.name, required.types.join("|"));
+        command += &format!(" --param {}", shell_words::quote(&blank));
+    }
+    command
 }

@@ -28,11 +28,12 @@ use self::{
     session::Session,
     signals::Signals,
 };
-use crate::{Tool, mcp};
+use crate::{mcp, tools};
 
 /// The program's exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
+#[non_exhaustive]
 pub enum Exit {
     Done = 0,
     /// The program itself failed, as when its output cannot be written.
@@ -44,7 +45,9 @@ pub enum Exit {
     /// `wallet`, `budget`, `payments` or `doctor` met something to mend.
     NeedsAttention = 4,
     Usage = 64,
+    HungUp = 129,
     Interrupted = 130,
+    Quit = 131,
     /// Whoever read the output stopped reading.
     ClosedPipe = 141,
     Terminated = 143,
@@ -91,14 +94,14 @@ async fn dispatch(session: &Session, command: Command) -> io::Result<Exit> {
         Command::Describe { id } => find::describe(session, id).await,
         Command::Pay(pay) => pay::run(session, pay).await,
         Command::Budget { limit } => {
-            let result = session.agent.call(Tool::Budget, json!({"limit": limit})).await;
-            session.show(&result, budget::page, Exit::NeedsAttention)
+            let result = tools::budget(&session.agent, &json!({"limit": limit})).await;
+            session.print(result, Exit::NeedsAttention)
         }
         Command::Payments(filters) => payments::run(session, filters).await,
         Command::Wallet(command) => wallet::run(session, command).await,
         Command::Doctor => doctor::run(session).await,
         Command::Mcp => {
-            let (agent, signals) = (session.agent.clone(), Signals::listen()?);
+            let (agent, signals) = (session.agent.clone(), Signals::listen(&session.agent)?);
             mcp::serve(agent, tokio::io::stdin(), tokio::io::stdout(), signals.stop).await;
             Ok(Exit::Done)
         }

@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 
 use anstyle::{AnsiColor, Style};
 use serde_json::Value;
-use stellarsight_x402::text;
+use stellarsight_core::text;
 use textwrap::core::display_width;
 
 /// Prose is wrapped to fit the narrowest common terminal. Ids and links are never broken.
@@ -61,8 +61,13 @@ pub(super) fn bad(content: impl Display) -> Span {
     Span::new(AnsiColor::Red.on_default().bold(), content)
 }
 
-/// A result's field as a person reads it: a string without its quotes, and nothing for `null`.
-pub(super) fn shown(value: &Value) -> String {
+/// A value that may be missing, which then takes no room.
+pub(super) fn or_blank(value: Option<impl Display>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// A seller's JSON as a person reads it: a string without its quotes, and nothing for `null`.
+pub(super) fn unquoted(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
@@ -70,8 +75,9 @@ pub(super) fn shown(value: &Value) -> String {
     }
 }
 
-pub(super) fn each(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
+/// A seller's JSON list, with commas between its entries.
+pub(super) fn comma_separated(list: &Value) -> String {
+    list.as_array().into_iter().flatten().map(unquoted).collect::<Vec<_>>().join(", ")
 }
 
 #[derive(Default)]

@@ -6,7 +6,8 @@ use std::{
 };
 
 use serde_json::{Map, Value, json};
-use stellarsight_x402::{Rejection, text};
+use stellarsight_core::text;
+use stellarsight_rejection::Rejection;
 
 use super::args::PayOptions;
 use crate::tools::{OBJECT_BYTES_MAX, bad_request};

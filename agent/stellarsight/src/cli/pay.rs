@@ -6,23 +6,33 @@ use std::{
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
-use stellarsight_wallet::{Approval, Event, Origin, Rejection};
+use stellarsight_wallet::{
+    Approval, Event, Money, Origin, PAID_ANSWER_TIMEOUT, PayResult, Receipt, Rejection,
+};
 
 use super::{
     Exit,
-    args::Pay,
+    args::{Pay, PayOptions},
     notice::{refusal, warn},
-    page::{Page, accent, caution, dim, good, plain, shown, strong},
+    page::{Page, accent, caution, dim, good, or_blank, plain, strong},
     params::read_data,
     session::Session,
     signals::Signals,
     terminal,
 };
-use crate::{Caller, FINISH_BOUND, Reply, Tool, stage};
+use crate::{
+    Caller, FINISH_BOUND, stage,
+    tools::{self, Paid},
+};
 
-/// A shorter wait needs no explanation.
+/// A shorter wait at the end needs no explanation.
 const UNNOTICED_WAIT: Duration = Duration::from_millis(200);
+/// Longer than a payment usually takes on a real network.
+const LONG_WAIT: Duration = Duration::from_secs(10);
+/// Once the answer is printed, only the journal can still be waited for.
+const JOURNAL_WAIT: Duration = Duration::from_secs(5);
 
 pub(super) async fn run(session: &Session, pay: Pay) -> io::Result<Exit> {
     let Pay { url, listing_id, payment_id, method, data, dry_run, offset, options } = pay;
@@ -34,18 +44,18 @@ pub(super) async fn run(session: &Session, pay: Pay) -> io::Result<Exit> {
     });
     let arguments = data.as_deref().map_or_else(|| Ok(Map::new()), read_data);
     let arguments = arguments.and_then(|params| options.arguments(target, params));
-    purchase(session, arguments, |reply| {
+    purchase(session, &options, arguments, |Paid { output, answer, .. }| {
         let mut page = Page::default();
-        receipt(&mut page, &reply.result);
-        if !reply.is_ok() {
+        receipt(&mut page, &output.receipt);
+        if let Some(rejection) = &output.receipt.rejection {
             let gap = !page.styled().is_empty();
-            terminal::tell(refusal(if gap { page.blank() } else { &mut page }, &reply.result));
+            terminal::tell(refusal(if gap { page.blank() } else { &mut page }, rejection));
             return Ok(());
         }
-        if reply.result["quote"].is_object() {
+        if output.receipt.quote.is_some() {
             return terminal::print(&page);
         }
-        let printed = terminal::print_body(&reply.answer.bytes);
+        let printed = terminal::print_body(&answer.bytes);
         if !page.styled().is_empty() {
             // The body may not end its last line, and the two streams may meet.
             terminal::tell(Page::default().blank());
@@ -56,42 +66,76 @@ pub(super) async fn run(session: &Session, pay: Pay) -> io::Result<Exit> {
     .await
 }
 
-/// Pays, has `present` show the reply unless `--json` does, and sees a sent payment to its end.
+/// Pays, has `present` show the result unless `--json` does, and sees a sent payment to its end.
 pub(super) async fn purchase(
     session: &Session,
+    options: &PayOptions,
     arguments: Result<Value, Rejection>,
-    present: impl FnOnce(&Reply) -> io::Result<()>,
+    present: impl FnOnce(&Paid) -> io::Result<()>,
 ) -> io::Result<Exit> {
-    let signals = Signals::listen()?;
+    let signals = Signals::listen(&session.agent)?;
+    let last_event = Arc::new(Mutex::new(None));
+    let latest = Arc::clone(&last_event);
     let caller = Caller {
         origin: Origin::Person,
+        waits_for_answer: options.timeout_ms.is_none(),
         cancel: signals.stop.clone(),
-        on_event: Some(Arc::new(|event: &Event| terminal::status(&stage::progress(event)))),
+        on_event: Some(Arc::new(move |event: &Event| {
+            terminal::status(&stage::progress(event));
+            *latest.lock() = Some(event.clone());
+        })),
         approver: Some(Arc::new(|terms| Box::pin(ask(stage::approval_question(&terms))))),
+        ..Caller::default()
     };
-    let reply = match arguments {
-        Ok(arguments) => session.agent.call_with(Tool::Pay, arguments, caller).await,
-        Err(rejection) => Tool::Pay.refusal(rejection),
+    let paid = match arguments {
+        Ok(arguments) => tokio::select! {
+            biased;
+            paid = tools::pay(&session.agent, &arguments, caller) => paid,
+            never = explain_long_wait(&last_event), if options.timeout_ms.is_none() => never,
+        },
+        Err(rejection) => PayResult::of_no_purchase(rejection).into(),
     };
     terminal::status("");
-    let is_ok = reply.is_ok();
-    let printed = if session.json { terminal::print_json(&reply.result) } else { present(&reply) };
+    let is_ok = paid.output.receipt.ok;
+    let printed =
+        if session.json { terminal::print_json(&json!(paid.output)) } else { present(&paid) };
     if printed.is_ok() {
-        reply.handed_over();
-    } else {
-        drop(reply);
+        paid.handover.confirm();
+    }
+    if is_ok && printed.is_ok() {
+        session.agent.finish(JOURNAL_WAIT).await;
+        return Ok(Exit::Done);
     }
     see_payment_through(session).await;
-    printed
-        .map(|()| if is_ok { Exit::Done } else { signals.exit().unwrap_or(Exit::PaymentRefused) })
+    printed.map(|()| signals.exit().unwrap_or(Exit::PaymentRefused))
+}
+
+/// Says once what a silent command is waiting for, and never returns.
+async fn explain_long_wait<T>(last_event: &Mutex<Option<Event>>) -> T {
+    let seconds = PAID_ANSWER_TIMEOUT.as_secs();
+    let notice = loop {
+        tokio::time::sleep(LONG_WAIT).await;
+        match &*last_event.lock() {
+            Some(Event::Signed { .. }) => {
+                break format!("The payment was sent. Waiting up to {seconds} s for its answer.");
+            }
+            None => {
+                break "Waiting for the Bazaar, or for an earlier call of this purchase.".into();
+            }
+            Some(_) => {}
+        }
+    };
+    terminal::status("");
+    terminal::tell(Page::default().line([dim(notice)]));
+    std::future::pending().await
 }
 
 async fn see_payment_through(session: &Session) {
     if session.agent.finish(UNNOTICED_WAIT).await {
         return;
     }
-    let seconds = FINISH_BOUND.as_secs();
-    warn(&format!("The payment was sent. Waiting up to {seconds} s to keep its answer."));
+    let seconds = PAID_ANSWER_TIMEOUT.as_secs();
+    warn(format!("The payment was sent. Waiting up to {seconds} s to keep its answer."));
     session.agent.finish(FINISH_BOUND).await;
     terminal::tell(
         Page::default().line([plain("Run the same command again: it will not pay twice.")]),
@@ -114,27 +158,26 @@ async fn ask(question: String) -> Approval {
 }
 
 /// What became of the money, or the quote of a dry run. Empty where no price was asked.
-pub(super) fn receipt(page: &mut Page, result: &Value) {
-    let field = |name: &str| shown(&result[name]);
-    let price = result["price"].as_str().map_or_else(|| field("amount") + " units", str::to_owned);
-    let is_repeat = result["repeat"] == true;
-    let earlier = dim(if is_repeat { "  by an earlier call; nothing new was paid" } else { "" });
-    match result["money"].as_str() {
-        Some("moved") => page.field("paid", [good(price), earlier]),
-        Some("unknown") => {
+pub(super) fn receipt(page: &mut Page, receipt: &Receipt) {
+    let Some(amount) = receipt.amount else { return };
+    let price = receipt.price.clone().unwrap_or_else(|| format!("{amount} units"));
+    let earlier = if receipt.repeat { "  by an earlier call; nothing new was paid" } else { "" };
+    match (receipt.money, receipt.quote.as_ref().filter(|_| receipt.ok)) {
+        (Money::Moved, _) => page.field("paid", [good(price), dim(earlier)]),
+        (Money::Unknown, _) => {
             page.field("pending", [caution(price), dim("  signed; the ledger has not decided")])
         }
-        _ if result["ok"] == true && result["quote"].is_object() => {
-            let verdict = match result["quote"]["needsApproval"] == true {
+        (Money::None, Some(quote)) => {
+            let verdict = match quote.needs_approval {
                 true => "  allowed once you approve; nothing was signed",
                 false => "  allowed; nothing was signed",
             };
             page.field("quote", [strong(price), dim(verdict)])
         }
-        _ => return,
+        (Money::None, None) => return,
     }
-    .field("payee", [plain(field("payTo"))])
-    .field("payment", [plain(field("paymentId"))])
-    .field("tx", [plain(field("txHash"))])
-    .field("explorer", [accent(field("explorerUrl"))]);
+    .field("payee", [plain(or_blank(receipt.pay_to.as_ref()))])
+    .field("payment", [plain(or_blank(receipt.payment_id))])
+    .field("tx", [plain(or_blank(receipt.tx_hash.as_ref()))])
+    .field("explorer", [accent(or_blank(receipt.explorer_url.as_ref()))]);
 }

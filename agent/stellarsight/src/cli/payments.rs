@@ -3,20 +3,19 @@
 use std::io;
 
 use jiff::{Span, SpanRelativeTo, Timestamp, civil::Date, tz::Offset};
-use serde_json::{Value, json};
-use stellarsight_wallet::{Code, Money, PaymentFilter, Rejection, Wallet};
-use stellarsight_x402::{AddressKind, text};
+use stellarsight_core::{AddressKind, text};
+use stellarsight_wallet::{Code, Money, PaymentFilter, PaymentRecord, Rejection, Wallet};
 
 use super::{
     Exit,
     args::{MoneyState, Payments},
     export::{Stopped, created_at, export},
     notice::warn,
-    page::{self, Page, caution, dim, good, plain, shown},
+    page::{Page, caution, dim, good, plain},
     session::Session,
     terminal,
 };
-use crate::tools::{bad_request, rejected};
+use crate::tools::bad_request;
 
 const TABLE_ROWS_DEFAULT: u32 = 20;
 const URL_CHARS_MAX: usize = 100;
@@ -25,28 +24,25 @@ pub(super) async fn run(session: &Session, options: Payments) -> io::Result<Exit
     match list(session, &options).await {
         Ok(()) => Ok(Exit::Done),
         Err(Stopped::Output(error)) => Err(error),
-        Err(Stopped::Refused(rejection)) => {
-            session.show(&rejected(&rejection), |_| Page::default(), Exit::NeedsAttention)
-        }
+        Err(Stopped::Refused(rejection)) => session.print_refusal(rejection, Exit::NeedsAttention),
     }
 }
 
 async fn list(session: &Session, options: &Payments) -> Result<(), Stopped> {
     let wallet = session.agent.wallet()?;
-    let filter = filter(wallet, options)?;
-    if wallet.address().is_ok()
-        && let Err(fault) = wallet.reconcile().await
+    let mut filter = filter(wallet, options)?;
+    if let Err(fault) = wallet.reconcile().await
         && fault.code != Code::JournalUnavailable
     {
-        warn(&format!("The ledger could not be asked about open payments. {}", fault.reason));
+        warn(format!("The ledger could not be asked about open payments. {}", fault.reason));
     }
     if options.csv || session.json {
-        return export(wallet, filter, options.csv);
+        return export(wallet, filter, options.csv).await;
     }
-    let limit = filter.limit.or(Some(TABLE_ROWS_DEFAULT));
-    let rows = json!(wallet.payments(&PaymentFilter { limit, ..filter })?);
+    filter.limit = filter.limit.or(Some(TABLE_ROWS_DEFAULT));
+    let rows = wallet.payments(&filter).await?;
     let mut page = Page::default();
-    match page::each(&rows) {
+    match &rows[..] {
         [] => page.line([dim("No payments.")]),
         rows => table(&mut page, rows),
     };
@@ -74,20 +70,19 @@ fn filter(wallet: &Wallet, options: &Payments) -> Result<PaymentFilter, Rejectio
             bad_request(format!("`--asset` must be an allowed asset or a contract, not {name}."))
         })
     };
-    Ok(PaymentFilter {
-        money: options.money.map(|state| match state {
-            MoneyState::Moved => Money::Moved,
-            MoneyState::Unknown => Money::Unknown,
-            MoneyState::None => Money::None,
-        }),
-        asset: options.asset.as_ref().map(contract).transpose()?,
-        pay_to: options.pay_to.clone(),
-        url_contains: options.url.clone(),
-        since_ms: moment("--since", &options.since)?,
-        until_ms: moment("--until", &options.until)?,
-        limit: options.limit,
-        ..PaymentFilter::default()
-    })
+    let mut filter = PaymentFilter::default();
+    filter.money = options.money.map(|state| match state {
+        MoneyState::Moved => Money::Moved,
+        MoneyState::Unknown => Money::Unknown,
+        MoneyState::None => Money::None,
+    });
+    filter.asset = options.asset.as_ref().map(contract).transpose()?;
+    filter.pay_to.clone_from(&options.pay_to);
+    filter.url_contains.clone_from(&options.url);
+    filter.since_ms = moment("--since", &options.since)?;
+    filter.until_ms = moment("--until", &options.until)?;
+    filter.limit = options.limit;
+    Ok(filter)
 }
 
 fn moment(text: &str, now: Timestamp) -> Option<Timestamp> {
@@ -102,21 +97,20 @@ fn moment(text: &str, now: Timestamp) -> Option<Timestamp> {
     text.parse().ok().or_else(day).or_else(ago)
 }
 
-pub(super) fn table<'a>(page: &'a mut Page, payments: &[Value]) -> &'a mut Page {
-    let row = |payment: &Value| {
-        let money = match payment["money"].as_str() {
-            Some("moved") => good("moved"),
-            Some("unknown") => caution("unknown"),
-            _ => dim("none"),
+pub(super) fn table<'a>(page: &'a mut Page, payments: &[PaymentRecord]) -> &'a mut Page {
+    let row = |payment: &PaymentRecord| {
+        let money = match payment.money {
+            Money::Moved => good(payment.money),
+            Money::Unknown => caution(payment.money),
+            Money::None => dim(payment.money),
         };
-        let units = || format!("{} units", shown(&payment["amount"]));
         [
-            plain(shown(&payment["paymentId"])),
+            plain(payment.payment_id),
             plain(created_at(payment, "%Y-%m-%d %H:%M")),
-            plain(payment["price"].as_str().map_or_else(units, str::to_owned)),
+            plain(payment.price.clone().unwrap_or_else(|| format!("{} units", payment.amount))),
             money,
-            if payment["delivered"] == true { plain("yes") } else { caution("no") },
-            plain(shown(&payment["url"])).cut(URL_CHARS_MAX),
+            if payment.delivered { plain("yes") } else { caution("no") },
+            plain(&payment.url).cut(URL_CHARS_MAX),
         ]
     };
     page.table(["ID", "TIME (UTC)", "PRICE", "MONEY", "DELIVERED", "URL"], payments.iter().map(row))

@@ -2,16 +2,26 @@
 
 use std::io;
 
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::json;
 use stellarsight_wallet::{Env, Rejection};
 
 use super::{
     Exit,
-    notice::{refusal, warn, warn_of},
+    notice::{refusal, warn},
     page::Page,
     terminal,
 };
-use crate::Agent;
+use crate::{Agent, tools::to_json};
+
+/// A result as a person reads it.
+pub(super) trait View: Serialize {
+    fn page(&self) -> Page;
+
+    fn warnings(&self) -> &[String] {
+        &[]
+    }
+}
 
 pub(super) struct Session {
     pub env: Result<Env, Rejection>,
@@ -29,22 +39,30 @@ impl Session {
         Self { env, agent, json }
     }
 
-    /// Prints a result as JSON or as its `page`, or tells of its refusal and exits with `refused`.
-    pub(super) fn show(
+    /// Prints a result as JSON or as its view, or tells of its refusal and exits with `refused`.
+    pub(super) fn print(
         &self,
-        result: &Value,
-        page: impl FnOnce(&Value) -> Page,
+        result: Result<impl View, Rejection>,
         refused: Exit,
     ) -> io::Result<Exit> {
-        let is_ok = result["ok"] == true;
+        let output = match result {
+            Ok(output) => output,
+            Err(rejection) => return self.print_refusal(rejection, refused),
+        };
         if self.json {
-            terminal::print_json(result)?;
-        } else if is_ok {
-            terminal::print(&page(result))?;
-            warn_of(result);
+            terminal::print_json(&json!(output))?;
         } else {
-            terminal::tell(refusal(&mut Page::default(), result));
+            terminal::print(&output.page())?;
+            output.warnings().iter().for_each(warn);
         }
-        Ok(if is_ok { Exit::Done } else { refused })
+        Ok(Exit::Done)
+    }
+
+    pub(super) fn print_refusal(&self, rejection: Rejection, exit: Exit) -> io::Result<Exit> {
+        match self.json {
+            true => terminal::print_json(&to_json(&Err::<(), _>(rejection)))?,
+            false => terminal::tell(refusal(&mut Page::default(), &rejection)),
+        }
+        Ok(exit)
     }
 }

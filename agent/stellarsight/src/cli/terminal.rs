@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use serde_json::Value;
-use stellarsight_x402::text;
+use stellarsight_core::text;
 
 use super::page::{Page, plain};
 

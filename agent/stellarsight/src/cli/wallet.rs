@@ -2,89 +2,124 @@
 
 use std::io;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 use stellarsight_wallet::{
-    AccountStatus, Amount, Balance, Funding, Holding, LocalKey, Network, Rejection, Signer, Wallet,
+    AccountStatus, Amount, Asset, Balance, Funding, Holding, LocalKey, Network, Rejection, Signer,
 };
-use stellarsight_x402::Asset;
 
 use super::{
     Exit, args,
-    page::{Page, accent, caution, each, good, plain, shown, strong},
-    session::Session,
+    page::{Page, accent, caution, good, or_blank, plain, strong},
+    session::{Session, View},
     terminal,
 };
-use crate::tools::rejected;
 
-pub(super) async fn run(session: &Session, command: args::Wallet) -> io::Result<Exit> {
-    let result = perform(session, command).await.unwrap_or_else(|rejection| rejected(&rejection));
-    terminal::status("");
-    session.show(&result, page, Exit::NeedsAttention)
+/// The result of `wallet new`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct NewKey {
+    ok: bool,
+    done: &'static str,
+    address: String,
+    key_file: String,
+    next: &'static str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
-async fn perform(session: &Session, command: args::Wallet) -> Result<Value, Rejection> {
-    let wallet = session.agent.wallet();
-    let done = match command {
-        args::Wallet::New => return new_key(session),
-        args::Wallet::Balance => json!({}),
+/// The result of the other commands: what was done, and the account after it.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    ok: bool,
+    done: Option<&'static str>,
+    tx_hash: Option<String>,
+    address: String,
+    network: Network,
+    xlm: Option<String>,
+    balances: Vec<Held>,
+    next: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Held {
+    code: String,
+    asset: String,
+    state: &'static str,
+    amount: Option<Amount>,
+    whole: Option<String>,
+}
+
+pub(super) async fn run(session: &Session, command: args::Wallet) -> io::Result<Exit> {
+    if let args::Wallet::New = command {
+        return session.print(new_key(session), Exit::NeedsAttention);
+    }
+    let status = perform(session, command).await;
+    terminal::status("");
+    session.print(status, Exit::NeedsAttention)
+}
+
+async fn perform(session: &Session, command: args::Wallet) -> Result<Status, Rejection> {
+    let wallet = session.agent.wallet()?;
+    let (done, tx_hash) = match command {
+        args::Wallet::New | args::Wallet::Balance => (None, None),
         args::Wallet::Fund => {
             terminal::status("Asking Friendbot");
-            json!({"done": match wallet.clone()?.fund().await? {
-                Funding::Funded => "Friendbot created the account. It gives XLM only.",
-                Funding::AlreadyFunded => "The account exists already.",
-            }})
+            match wallet.fund().await? {
+                Funding::Funded => {
+                    (Some("Friendbot created the account. It gives XLM only."), None)
+                }
+                _ => (Some("The account exists already."), None),
+            }
         }
         args::Wallet::Trust { asset } => {
             terminal::status("Waiting for the ledger");
-            match wallet.clone()?.trust(&asset).await? {
-                Some(hash) => json!({"done": "The trustline is added.", "txHash": hash}),
-                None => json!({"done": "The account can hold this asset already."}),
+            match wallet.trust(&asset).await? {
+                Some(hash) => (Some("The trustline is added."), Some(hash)),
+                None => (Some("The account can hold this asset already."), None),
             }
         }
     };
-    status(wallet?, done).await
+    let (account, network) = (wallet.account().await?, wallet.policy().network);
+    Ok(Status {
+        ok: true,
+        done,
+        tx_hash,
+        network,
+        xlm: account.xlm.map(|stroops| stroops.to_whole(Asset::CLASSIC_DECIMALS)),
+        balances: account.balances.iter().map(Held::of).collect(),
+        next: next_step(&account, network),
+        address: account.address,
+    })
 }
 
-fn new_key(session: &Session) -> Result<Value, Rejection> {
+fn new_key(session: &Session) -> Result<NewKey, Rejection> {
     let env = session.env.as_ref().map_err(Clone::clone)?;
     let path = env.key_file()?;
     let key = LocalKey::create(&path)?;
     let network = stellarsight_wallet::settings::network(env).unwrap_or(Network::Testnet);
-    let mut result = json!({
-        "ok": true,
-        "done": "A new key is written. Back the file up: there is no other copy.",
-        "address": key.address(),
-        "keyFile": path.display().to_string(),
-        "next": how_to_create_account(network),
-    });
-    if env.get("PAYER_SECRET").is_some() {
-        result["warnings"] = json!(["PAYER_SECRET is set, and wins over this file. Unset it."]);
-    }
-    Ok(result)
+    let overridden = "PAYER_SECRET is set, and wins over this file. Unset it.";
+    Ok(NewKey {
+        ok: true,
+        done: "A new key is written. Back the file up: there is no other copy.",
+        address: key.address(),
+        key_file: path.display().to_string(),
+        next: how_to_create_account(network),
+        warnings: env.get("PAYER_SECRET").map(|_| overridden.into()).into_iter().collect(),
+    })
 }
 
-async fn status(wallet: &Wallet, done: Value) -> Result<Value, Rejection> {
-    let (account, network) = (wallet.account().await?, wallet.policy().network);
-    let balance = |Balance { asset, holding }: &Balance| {
+impl Held {
+    fn of(Balance { asset, holding, .. }: &Balance) -> Self {
         let (state, amount) = match holding {
             Holding::Balance(amount) => ("ready", Some(*amount)),
             Holding::NoTrustline => ("no trustline", None),
             Holding::NoAccount => ("no account", None),
-            Holding::NotDeployed => ("not on this network", None),
+            _ => ("not on this network", None),
         };
         let whole = amount.map(|amount| amount.to_whole(asset.decimals));
-        json!({"code": asset.code, "asset": asset.contract, "state": state, "amount": amount, "whole": whole})
-    };
-    Ok(json!({
-        "ok": true,
-        "done": done["done"],
-        "txHash": done["txHash"],
-        "address": account.address,
-        "network": network,
-        "xlm": account.xlm.map(|stroops| stroops.to_whole(Asset::CLASSIC_DECIMALS)),
-        "balances": account.balances.iter().map(balance).collect::<Value>(),
-        "next": next_step(&account, network),
-    }))
+        Self { code: asset.code.clone(), asset: asset.contract.clone(), state, amount, whole }
+    }
 }
 
 pub(super) fn is_funded(balance: &Balance) -> bool {
@@ -128,23 +163,42 @@ fn how_to_create_account(network: Network) -> &'static str {
     }
 }
 
-fn page(result: &Value) -> Page {
-    let mut page = Page::default();
-    if let Some(done) = result["done"].as_str() {
-        page.line([good(done)]).blank();
+impl View for NewKey {
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.line([good(self.done)])
+            .blank()
+            .field("address", [strong(&self.address)])
+            .field("key file", [plain(&self.key_file)])
+            .blank()
+            .line([accent("next: "), plain(self.next)]);
+        page
     }
-    page.field("tx", [plain(shown(&result["txHash"]))])
-        .field("address", [strong(shown(&result["address"]))])
-        .field("key file", [plain(shown(&result["keyFile"]))])
-        .field("network", [plain(shown(&result["network"]))])
-        .field("XLM", [plain(shown(&result["xlm"]))]);
-    for balance in each(&result["balances"]).iter().filter(|balance| balance["code"] != "XLM") {
-        let holding =
-            balance["whole"].as_str().map_or_else(|| caution(shown(&balance["state"])), plain);
-        page.field(&shown(&balance["code"]), [holding]);
+
+    fn warnings(&self) -> &[String] {
+        &self.warnings
     }
-    if let Some(next) = result["next"].as_str() {
-        page.blank().line([accent("next: "), plain(next)]);
+}
+
+impl View for Status {
+    fn page(&self) -> Page {
+        let mut page = Page::default();
+        if let Some(done) = self.done {
+            page.line([good(done)]).blank();
+        }
+        page.field("tx", [plain(or_blank(self.tx_hash.as_ref()))])
+            .field("address", [strong(&self.address)])
+            .field("network", [plain(self.network)])
+            .field("XLM", [plain(or_blank(self.xlm.as_ref()))]);
+        for held in self.balances.iter().filter(|held| held.code != "XLM") {
+            page.field(
+                &held.code,
+                [held.whole.as_ref().map_or_else(|| caution(held.state), plain)],
+            );
+        }
+        if let Some(next) = &self.next {
+            page.blank().line([accent("next: "), plain(next)]);
+        }
+        page
     }
-    page
 }

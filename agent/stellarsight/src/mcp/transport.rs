@@ -1,7 +1,7 @@
-//! The line transport, watched so that the journal learns which answers reached the host.
+//! The line transport, watched so that the journal learns which answers were sent to the host.
 //!
-//! A paid answer counts as handed over once its bytes are flushed, unless the host had
-//! gone by then or cancels the request. Until then, a repeat gets the stored answer.
+//! An answer counts as sent once its bytes are flushed, unless the host had gone by then or has
+//! cancelled the request. One that was not sent waits for its repeat however long that takes.
 
 use std::collections::HashMap;
 use std::io;
@@ -28,15 +28,13 @@ const OPEN_CALLS_MAX: usize = 1024;
 /// The tool calls that the host still waits for.
 pub(super) struct OpenCalls {
     calls: Mutex<HashMap<RequestId, Option<Handover>>>,
-    /// Held from the first byte of a paid answer until its hand-over is on record.
-    handing_over: tokio::sync::Mutex<()>,
     /// Cancelled when either pipe closes, or the process is asked to stop.
     pub host_gone: CancellationToken,
 }
 
 impl OpenCalls {
     pub(super) fn new(host_gone: CancellationToken) -> Self {
-        Self { calls: Mutex::default(), handing_over: tokio::sync::Mutex::default(), host_gone }
+        Self { calls: Mutex::default(), host_gone }
     }
 
     pub(super) fn has_room(&self) -> Result<(), Rejection> {
@@ -51,12 +49,6 @@ impl OpenCalls {
         if let Some(slot) = self.calls.lock().get_mut(id) {
             *slot = Some(handover);
         }
-    }
-
-    /// A host can read an answer and call again before our flush returns. Waiting here makes that
-    /// call a new purchase, as the host means it.
-    pub(super) async fn handovers_recorded(&self) {
-        drop(self.handing_over.lock().await);
     }
 
     fn note(&self, message: &ClientJsonRpcMessage) {
@@ -87,7 +79,6 @@ impl OpenCalls {
             self.calls.lock().remove(&id);
             return write.await;
         };
-        let _turn = self.handing_over.lock().await;
         // Asked before the write: a host may read its answer and leave before our flush returns.
         let is_listening = !self.host_gone.is_cancelled();
         let written = write.await;

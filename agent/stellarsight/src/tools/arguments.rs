@@ -1,221 +1,161 @@
-//! A tool's arguments, declared once: the same table is published as the input schema and read
-//! against what a host sends.
+//! Reads what a host sends into a tool's input type, by the schema that is derived from that type.
 
-use serde_json::{Map, Value, json};
-use stellarsight_x402::{Amount, Code, Rejection, text};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use stellarsight_core::{Amount, Cause, text};
+use stellarsight_rejection::{Code, Rejection};
 
 /// Enough for a scanned invoice in base64.
 pub(crate) const OBJECT_BYTES_MAX: usize = 2 * 1024 * 1024;
-
 /// A URL or an id: what common servers accept in a request line.
-pub(crate) const URL: Kind = Kind::Text { chars_max: 8192 };
-
-/// The one JSON type of an argument, and its bounds.
-#[derive(Clone, Copy)]
-pub(crate) enum Kind {
-    Text {
-        chars_max: usize,
-    },
-    Integer {
-        min: usize,
-        max: usize,
-        default: usize,
-    },
-    /// An amount in atomic units. It travels as a string, since it may exceed 2^53.
-    Atomic,
-    Choice(&'static [&'static str]),
-    Flag,
-    Object,
-}
-
-pub(crate) struct Field {
-    name: &'static str,
-    kind: Kind,
-    required: bool,
-    about: &'static str,
-}
-
-impl Field {
-    pub(crate) const fn required(name: &'static str, kind: Kind, about: &'static str) -> Self {
-        Self { name, kind, required: true, about }
-    }
-
-    pub(crate) const fn optional(name: &'static str, kind: Kind, about: &'static str) -> Self {
-        Self { name, kind, required: false, about }
-    }
-
-    fn schema(&self) -> Value {
-        let mut schema = match self.kind {
-            Kind::Text { chars_max } => json!({"type": "string", "maxLength": chars_max}),
-            Kind::Integer { min, max, .. } => {
-                json!({"type": "integer", "minimum": min, "maximum": max})
-            }
-            Kind::Atomic => json!({"type": "string"}),
-            Kind::Choice(choices) => json!({"type": "string", "enum": choices}),
-            Kind::Flag => json!({"type": "boolean"}),
-            Kind::Object => json!({"type": "object"}),
-        };
-        if let Some(default) = self.kind.default() {
-            schema["default"] = default;
-        }
-        schema["description"] = self.about.into();
-        schema
-    }
-
-    fn read(&self, given: Option<Value>) -> Result<Option<Value>, Rejection> {
-        let Self { name, kind, .. } = self;
-        let Some(value) = given.filter(|value| !is_blank(value)) else {
-            if self.required {
-                return Err(bad_request(format!("`{name}` is required: {}.", kind.expected())));
-            }
-            return Ok(kind.default());
-        };
-        kind.coerce(value).map(Some).map_err(|value| {
-            let found = match (kind, &value) {
-                (Kind::Object, Value::Object(_)) => "a larger one".into(),
-                _ => text::quote_value(&value),
-            };
-            bad_request(format!("`{name}` must be {}, not {found}.", kind.expected()))
-        })
-    }
-}
-
-impl Kind {
-    fn default(self) -> Option<Value> {
-        match self {
-            Self::Integer { default, .. } => Some(default.into()),
-            _ => None,
-        }
-    }
-
-    /// The value in this kind's own type, if nothing is lost on the way; else the value as it came.
-    fn coerce(self, value: Value) -> Result<Value, Value> {
-        let word = || scalar_text(&value);
-        let coerced = match self {
-            Self::Text { chars_max } => {
-                word().filter(|text| text.chars().count() <= chars_max).map(Value::from)
-            }
-            Self::Integer { min, max, .. } => word()
-                .and_then(|text| whole_digits(&text)?.parse::<usize>().ok())
-                .filter(|number| (min..=max).contains(number))
-                .map(Value::from),
-            // The text "1.0" is refused: it most likely means one whole USDC.
-            Self::Atomic => word()
-                .and_then(|text| {
-                    let digits = if value.is_number() { whole_digits(&text)? } else { &text };
-                    digits.parse::<Amount>().ok()
-                })
-                .map(|amount| amount.to_string().into()),
-            Self::Choice(choices) => word()
-                .and_then(|text| choices.iter().find(|choice| choice.eq_ignore_ascii_case(&text)))
-                .map(|choice| Value::from(*choice)),
-            Self::Flag => word()
-                .and_then(|text| text.to_ascii_lowercase().parse::<bool>().ok())
-                .map(Value::from),
-            Self::Object => return coerce_object(value),
-        };
-        coerced.ok_or(value)
-    }
-
-    fn expected(self) -> String {
-        match self {
-            Self::Text { chars_max } => format!("text of 1 to {chars_max} characters"),
-            Self::Integer { min, max, .. } => format!("an integer from {min} to {max}"),
-            Self::Atomic => {
-                "a whole number of atomic units, such as \"100000\" for 0.01 USDC".into()
-            }
-            Self::Choice(choices) => format!("one of {}", choices.join(", ")),
-            Self::Flag => "true or false".into(),
-            Self::Object => format!("a JSON object of at most {} MiB", OBJECT_BYTES_MAX >> 20),
-        }
-    }
-}
+pub(super) const URL_CHARS_MAX: usize = 8192;
 
 /// What becomes of an argument that the tool does not declare.
 #[derive(Clone, Copy)]
-pub(crate) enum Unknown {
+pub(super) enum Unknown {
     Dropped,
     /// For a tool that spends: dropping a misspelt `dry_run` or `max_price` would cost money.
     RefusedExcept(&'static [&'static str]),
 }
 
-pub(crate) struct Signature {
-    pub fields: &'static [Field],
-    pub unknown: Unknown,
+/// The one JSON type of an argument, and its bounds.
+#[derive(Clone, Copy)]
+enum Kind<'a> {
+    Text {
+        chars_max: u64,
+    },
+    Integer {
+        min: u64,
+        max: u64,
+    },
+    /// An amount in atomic units. It travels as a string, since it may exceed 2^53.
+    Atomic,
+    Choice(&'a [Value]),
+    Flag,
+    Object,
 }
 
-impl Signature {
-    pub(crate) fn schema(&self) -> Value {
-        let properties: Map<_, _> =
-            self.fields.iter().map(|field| (field.name.to_owned(), field.schema())).collect();
-        let required: Vec<_> =
-            self.fields.iter().filter(|field| field.required).map(|field| field.name).collect();
-        let mut schema = json!({"type": "object", "properties": properties});
-        if !required.is_empty() {
-            schema["required"] = required.into();
+pub(super) fn read<T: DeserializeOwned>(
+    schema: &'static Value,
+    unknown: Unknown,
+    arguments: &Value,
+) -> Result<T, Rejection> {
+    let none = Map::new();
+    let given = match arguments {
+        Value::Object(given) => given,
+        Value::Null => &none,
+        other => {
+            let found = text::quote_value(other);
+            return Err(bad_request(format!("The arguments must be an object, not {found}.")));
         }
-        schema
+    };
+    let properties = || schema["properties"].as_object().into_iter().flatten();
+    if let Unknown::RefusedExcept(ignored) = unknown {
+        let names: Vec<_> = properties().map(|(name, _)| name.as_str()).collect();
+        check_names(given, &names, ignored)?;
     }
-
-    pub(crate) fn read(&self, arguments: Value) -> Result<Arguments, Rejection> {
-        let mut given = match arguments {
-            Value::Object(given) => given,
-            Value::Null => Map::new(),
-            other => {
-                let found = text::quote_value(&other);
-                return Err(bad_request(format!("The arguments must be an object, not {found}.")));
+    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
+    let mut checked = Map::new();
+    for (name, property) in properties() {
+        let kind = Kind::of(property);
+        match given.get(name).filter(|value| !is_blank(value)) {
+            Some(value) => drop(checked.insert(name.clone(), kind.read(name, value)?)),
+            None if required.iter().any(|required| required == name) => {
+                let problem = format!("is required: {}", kind.expected());
+                return Err(Cause::argument(name, problem).into());
             }
-        };
-        self.check_names(&given)?;
-        let mut checked = Map::new();
-        for field in self.fields {
-            if let Some(value) = field.read(given.swap_remove(field.name))? {
-                checked.insert(field.name.to_owned(), value);
-            }
+            None => {}
         }
-        Ok(Arguments(checked))
     }
+    // Through text: `from_value` would respell a number such as 1.50 inside `params`.
+    serde_json::from_str(&Value::from(checked).to_string())
+        .map_err(|error| bad_request(format!("The arguments cannot be read: {error}.")))
+}
 
-    fn check_names(&self, given: &Map<String, Value>) -> Result<(), Rejection> {
-        let Unknown::RefusedExcept(ignored) = self.unknown else { return Ok(()) };
-        let names = || self.fields.iter().map(|field| field.name);
-        let is_known = |name: &str| ignored.contains(&name) || names().any(|known| known == name);
-        match given.iter().find(|(name, value)| !is_known(name) && !is_blank(value)) {
-            None => Ok(()),
-            Some((name, _)) => Err(bad_request(format!(
+fn check_names(
+    given: &Map<String, Value>,
+    names: &[&str],
+    ignored: &[&str],
+) -> Result<(), Rejection> {
+    for (name, value) in given {
+        let is_known = names.contains(&name.as_str()) || ignored.contains(&name.as_str());
+        if !is_known && !is_blank(value) {
+            return Err(bad_request(format!(
                 "{} is not an argument of this tool. It takes: {}.",
                 text::quote(name),
-                names().collect::<Vec<_>>().join(", ")
-            ))),
+                names.join(", ")
+            )));
         }
     }
+    Ok(())
 }
 
-/// Arguments that passed their [`Signature`]: each is absent, or of its declared kind.
-pub(crate) struct Arguments(Map<String, Value>);
-
-impl Arguments {
-    pub(crate) fn text(&self, field: &Field) -> Option<String> {
-        self.0.get(field.name)?.as_str().map(str::to_owned)
+impl<'a> Kind<'a> {
+    fn of(property: &'a Value) -> Self {
+        let bound = |keyword: &str| property[keyword].as_u64();
+        match (property["type"].as_str(), property["enum"].as_array()) {
+            (_, Some(choices)) => Self::Choice(choices),
+            (Some("integer"), _) => Self::Integer {
+                min: bound("minimum").unwrap_or(0),
+                max: bound("maximum").unwrap_or(u64::MAX),
+            },
+            (Some("boolean"), _) => Self::Flag,
+            (Some("object"), _) => Self::Object,
+            _ if property["format"] == Amount::FORMAT => Self::Atomic,
+            _ => Self::Text { chars_max: bound("maxLength").unwrap_or(u64::MAX) },
+        }
     }
 
-    pub(crate) fn integer(&self, field: &Field) -> usize {
-        let number = self.0.get(field.name).and_then(Value::as_u64);
-        number.and_then(|number| number.try_into().ok()).unwrap_or_default()
+    fn read(self, name: &'static str, value: &Value) -> Result<Value, Cause> {
+        self.coerce(value).ok_or_else(|| {
+            let found = match (self, value) {
+                (Self::Object, Value::Object(_)) => "a larger one".into(),
+                _ => text::quote_value(value),
+            };
+            Cause::argument(name, format!("must be {}, not {found}", self.expected()))
+        })
     }
 
-    pub(crate) fn amount(&self, field: &Field) -> Option<Amount> {
-        self.text(field)?.parse().ok()
+    /// The value in this kind's own type, if nothing is lost on the way.
+    fn coerce(self, value: &Value) -> Option<Value> {
+        let word = || scalar_text(value);
+        match self {
+            Self::Text { chars_max } => {
+                word().filter(|text| text.chars().count() as u64 <= chars_max).map(Value::from)
+            }
+            Self::Integer { min, max } => {
+                let number = whole_digits(&word()?)?.parse::<u64>().ok()?;
+                (min..=max).contains(&number).then(|| number.into())
+            }
+            // The text "1.0" is refused: it most likely means one whole USDC.
+            Self::Atomic => {
+                let word = word()?;
+                let digits = if value.is_number() { whole_digits(&word)? } else { &word };
+                Some(digits.parse::<Amount>().ok()?.to_string().into())
+            }
+            Self::Choice(choices) => {
+                let word = word()?;
+                let mut choices = choices.iter().filter_map(Value::as_str);
+                choices.find(|choice| choice.eq_ignore_ascii_case(&word)).map(Value::from)
+            }
+            Self::Flag => word()?.to_ascii_lowercase().parse::<bool>().ok().map(Value::from),
+            Self::Object => coerce_object(value),
+        }
     }
 
-    pub(crate) fn flag(&self, field: &Field) -> bool {
-        self.0.get(field.name).is_some_and(|value| value == true)
-    }
-
-    pub(crate) fn take_object(&mut self, field: &Field) -> Map<String, Value> {
-        match self.0.swap_remove(field.name) {
-            Some(Value::Object(object)) => object,
-            _ => Map::new(),
+    fn expected(self) -> String {
+        match self {
+            Self::Text { chars_max } => format!("text of 1 to {chars_max} characters"),
+            Self::Integer { min, max } => format!("an integer from {min} to {max}"),
+            Self::Atomic => {
+                "a whole number of atomic units, such as \"100000\" for 0.01 USDC".into()
+            }
+            Self::Choice(choices) => {
+                let choices: Vec<_> = choices.iter().filter_map(Value::as_str).collect();
+                format!("one of {}", choices.join(", "))
+            }
+            Self::Flag => "true or false".into(),
+            Self::Object => format!("a JSON object of at most {} MiB", OBJECT_BYTES_MAX >> 20),
         }
     }
 }
@@ -243,12 +183,12 @@ fn whole_digits(text: &str) -> Option<&str> {
     fraction.bytes().all(|byte| byte == b'0').then_some(whole)
 }
 
-fn coerce_object(value: Value) -> Result<Value, Value> {
-    match &value {
-        Value::Object(_) if value.to_string().len() <= OBJECT_BYTES_MAX => Ok(value),
+fn coerce_object(value: &Value) -> Option<Value> {
+    match value {
+        Value::Object(_) if value.to_string().len() <= OBJECT_BYTES_MAX => Some(value.clone()),
         Value::String(text) if text.len() <= OBJECT_BYTES_MAX => {
-            serde_json::from_str(text).map(Value::Object).map_err(|_| value)
+            serde_json::from_str(text).map(Value::Object).ok()
         }
-        _ => Err(value),
+        _ => None,
     }
 }

@@ -1,20 +1,16 @@
 //! `stellarsight_budget`: the operator's limits against what was spent.
 
-use serde_json::{Value, json};
-use stellarsight_wallet::{AssetBudget, Holding, PaymentFilter, Rejection};
+use std::sync::LazyLock;
 
-use super::{
-    Definition,
-    arguments::{Arguments, Field, Kind, Signature, Unknown},
-    shape::{self, described, flag, integer, list, nullable, object, text},
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use stellarsight_wallet::{
+    Amount, AssetBudget, Holding, Network, PaymentFilter, PaymentRecord, Rejection,
 };
-use crate::Agent;
 
-const LIMIT: Field = Field::optional(
-    "limit",
-    Kind::Integer { min: 0, max: 50, default: 10 },
-    "How many recent payments to list",
-);
+use super::{arguments::Unknown, definition::Definition, schema};
+use crate::Agent;
 
 pub(super) static BUDGET: Definition = Definition {
     name: "stellarsight_budget",
@@ -22,90 +18,95 @@ pub(super) static BUDGET: Definition = Definition {
     about: "Shows, for each allowed asset, the operator's limits, what was spent in the last 24 \
             hours, what is pending, what is left and the wallet's balance, then the recent \
             payments. Asks the ledger about payments whose outcome was unknown. Spends nothing.",
-    signature: Signature { fields: &[LIMIT], unknown: Unknown::Dropped },
-    output,
+    input: LazyLock::new(schema::input::<BudgetInput>),
+    unknown: Unknown::Dropped,
+    output: schema::output::<BudgetOutput>,
 };
 
-pub(super) async fn run(agent: &Agent, arguments: &Arguments) -> Result<Value, Rejection> {
-    let wallet = agent.wallet()?;
-    let budget = wallet.budget().await?;
-    let recent = wallet.payments(&PaymentFilter {
-        payer: Some(budget.payer.clone()),
-        network: Some(budget.network),
-        limit: arguments.integer(&LIMIT).try_into().ok(),
-        ..PaymentFilter::default()
-    })?;
-    let mut result = json!({
-        "ok": true,
-        "network": budget.network,
-        "payer": budget.payer,
-        "assets": budget.assets.iter().map(asset).collect::<Value>(),
-        "recent": recent,
-    });
-    if let Some(fault) = budget.ledger_fault {
-        result["warnings"] = json!([format!("The ledger could not be asked. {}", fault.reason)]);
-    }
-    Ok(result)
+#[derive(Deserialize, JsonSchema)]
+struct BudgetInput {
+    /// How many recent payments to list
+    #[serde(default = "recent_payments")]
+    #[schemars(range(max = 50))]
+    limit: u32,
 }
 
-fn asset(budget: &AssetBudget) -> Value {
-    let AssetBudget { asset, per_call, per_day, left, .. } = budget;
-    let balance = match budget.holding {
-        Some(Holding::Balance(amount)) => Some(amount),
-        _ => None,
-    };
-    let [left_shown, per_day_shown, per_call_shown] =
-        [left, per_day, per_call].map(|amount| asset.show(*amount));
-    json!({
-        "code": asset.code,
-        "asset": asset.contract,
-        "decimals": asset.decimals,
-        "summary": format!("{left_shown} left of {per_day_shown} a day, at most {per_call_shown} a call"),
-        "perCall": per_call,
-        "perDay": per_day,
-        "approveAbove": budget.approve_above,
-        "spent": budget.spent,
-        "pending": budget.pending,
-        "left": left,
-        "balance": balance,
+fn recent_payments() -> u32 {
+    10
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct BudgetOutput {
+    ok: bool,
+    pub network: Network,
+    pub payer: String,
+    /// Amounts are in atomic units
+    pub assets: Vec<AssetOutput>,
+    pub recent: Vec<PaymentRecord>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct AssetOutput {
+    pub code: String,
+    asset: String,
+    pub decimals: u8,
+    summary: String,
+    pub per_call: Amount,
+    pub per_day: Amount,
+    pub approve_above: Option<Amount>,
+    pub spent: Amount,
+    /// Signed, and not yet decided by the ledger
+    pub pending: Amount,
+    pub left: Amount,
+    /// Null without a trustline, or when unknown
+    pub balance: Option<Amount>,
+}
+
+pub(crate) async fn budget(agent: &Agent, arguments: &Value) -> Result<BudgetOutput, Rejection> {
+    let BudgetInput { limit } = BUDGET.read(arguments)?;
+    let wallet = agent.wallet()?;
+    let budget = wallet.budget().await?;
+    let mut recent = PaymentFilter::default();
+    recent.payer = Some(budget.payer.clone());
+    (recent.network, recent.limit) = (Some(budget.network), Some(limit));
+    let warning = |fault: Rejection| format!("The ledger could not be asked. {}", fault.reason);
+    Ok(BudgetOutput {
+        ok: true,
+        network: budget.network,
+        payer: budget.payer,
+        assets: budget.assets.into_iter().map(AssetOutput::of).collect(),
+        recent: wallet.payments(&recent).await?,
+        warnings: budget.ledger_fault.map(warning).into_iter().collect(),
     })
 }
 
-fn output() -> Value {
-    let asset = object([
-        ("code", text()),
-        ("asset", text()),
-        ("decimals", integer()),
-        ("summary", text()),
-        ("perCall", text()),
-        ("perDay", text()),
-        ("approveAbove", nullable(text())),
-        ("spent", text()),
-        ("pending", described(text(), "Signed, and not yet decided by the ledger")),
-        ("left", text()),
-        ("balance", described(nullable(text()), "Null without a trustline, or when unknown")),
-    ]);
-    let payment = object([
-        ("paymentId", text()),
-        ("createdMs", integer()),
-        ("money", shape::money()),
-        ("delivered", flag()),
-        ("network", text()),
-        ("payer", text()),
-        ("payTo", text()),
-        ("asset", text()),
-        ("amount", text()),
-        ("price", nullable(text())),
-        ("method", text()),
-        ("url", text()),
-        ("txHash", nullable(text())),
-        ("expirationLedger", integer()),
-    ]);
-    shape::result([
-        ("network", text()),
-        ("payer", text()),
-        ("assets", described(list(asset), "Amounts are in atomic units")),
-        ("recent", list(payment)),
-        ("warnings", list(text())),
-    ])
+impl AssetOutput {
+    fn of(budget: AssetBudget) -> Self {
+        let AssetBudget { asset, per_call, per_day, approve_above, spent, pending, left, .. } =
+            budget;
+        Self {
+            summary: format!(
+                "{} left of {} a day, at most {} a call",
+                asset.format(left),
+                asset.format(per_day),
+                asset.format(per_call)
+            ),
+            code: asset.code,
+            asset: asset.contract,
+            decimals: asset.decimals,
+            per_call,
+            per_day,
+            approve_above,
+            spent,
+            pending,
+            left,
+            balance: match budget.holding {
+                Some(Holding::Balance(amount)) => Some(amount),
+                _ => None,
+            },
+        }
+    }
 }

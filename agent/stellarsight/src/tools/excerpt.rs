@@ -2,9 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
-use stellarsight_x402::Rejection;
-
-use super::arguments::bad_request;
+use stellarsight_core::Cause;
+use stellarsight_rejection::Rejection;
 
 /// Some hosts drop a result above 25,000 tokens, and count both of its copies. Measured as JSON.
 pub(crate) const EXCERPT_BYTES_MAX: usize = 20_000;
@@ -24,7 +23,9 @@ impl Excerpt {
     pub(super) fn of(answer: &[u8], offset: usize) -> Result<Self, Rejection> {
         let size = answer.len();
         if offset > 0 && offset >= size {
-            return Err(bad_request(format!("`offset` is past the answer's {size} bytes.")));
+            return Err(
+                Cause::argument("offset", format!("is past the answer's {size} bytes")).into()
+            );
         }
         let (body, length, is_base64) = match str::from_utf8(answer) {
             Ok("") => (Value::Null, 0, false),
@@ -33,7 +34,7 @@ impl Excerpt {
                     return Ok(Self { body, is_base64: false, next_offset: None });
                 }
                 let rest = text.get(offset..).ok_or_else(|| {
-                    bad_request("`offset` is inside a character; pass `nextOffset` as it came.")
+                    Cause::argument("offset", "is inside a character; pass `nextOffset` as it came")
                 })?;
                 let part = fitting_prefix(rest);
                 (part.into(), part.len(), false)

@@ -1,18 +1,29 @@
-//! The five tools: what each takes, does and returns.
+//! The five tools. Each has one input type and one result type, from which come its schemas, its
+//! JSON and the command line's view.
 
 mod arguments;
 mod budget;
+mod definition;
 mod excerpt;
 mod find;
 mod pay;
-mod receipt;
-mod shape;
+mod pay_output;
+mod schema;
 
-use serde_json::{Value, json};
-use stellarsight_x402::{Code, Rejection};
+use serde::Serialize;
+use serde_json::Value;
+use stellarsight_core::Cause;
+use stellarsight_rejection::Rejection;
 
-use self::arguments::Signature;
-pub(crate) use self::arguments::{OBJECT_BYTES_MAX, bad_request};
+use self::definition::Definition;
+pub(crate) use self::{
+    arguments::{OBJECT_BYTES_MAX, bad_request},
+    budget::{AssetOutput, BudgetOutput, budget},
+    definition::to_json,
+    find::{browse, describe, search},
+    pay::pay,
+    pay_output::{Paid, PayOutput},
+};
 use crate::{Agent, Caller, Reply};
 
 /// One of the agent's tools.
@@ -23,15 +34,6 @@ pub enum Tool {
     Describe,
     Pay,
     Budget,
-}
-
-/// What a host is told of a tool.
-pub(crate) struct Definition {
-    name: &'static str,
-    pub title: &'static str,
-    pub about: &'static str,
-    signature: Signature,
-    output: fn() -> Value,
 }
 
 impl Tool {
@@ -48,7 +50,7 @@ impl Tool {
     }
 
     pub fn input_schema(self) -> Value {
-        self.definition().signature.schema()
+        schema::published(self.definition().input.clone())
     }
 
     /// Covers the tool's rejections too.
@@ -65,40 +67,41 @@ impl Tool {
             Self::Budget => &budget::BUDGET,
         }
     }
-
-    /// This tool's result for a call that was refused before it began.
-    pub(crate) fn refusal(self, rejection: Rejection) -> Reply {
-        match self {
-            Self::Pay => pay::refusal(rejection),
-            _ => rejected(&rejection).into(),
-        }
-    }
 }
 
 pub(crate) async fn call(agent: &Agent, tool: Tool, arguments: Value, caller: Caller) -> Reply {
-    let attempt = async {
-        let arguments = tool.definition().signature.read(arguments)?;
-        let result = match tool {
-            Tool::Pay => return pay::run(agent, arguments, caller).await,
-            Tool::Search => unless_cancelled(&caller, find::search(agent, &arguments)).await,
-            Tool::Browse => unless_cancelled(&caller, find::browse(agent, &arguments)).await,
-            Tool::Describe => unless_cancelled(&caller, find::describe(agent, &arguments)).await,
-            Tool::Budget => unless_cancelled(&caller, budget::run(agent, &arguments)).await,
-        };
-        result.map(Reply::from)
+    let calling = async {
+        match tool {
+            Tool::Pay => pay(agent, &arguments, caller).await.into(),
+            Tool::Search => spending_nothing(&caller, search(agent, &arguments)).await,
+            Tool::Browse => spending_nothing(&caller, browse(agent, &arguments)).await,
+            Tool::Describe => spending_nothing(&caller, describe(agent, &arguments)).await,
+            Tool::Budget => spending_nothing(&caller, budget(agent, &arguments)).await,
+        }
     };
-    Box::pin(attempt).await.unwrap_or_else(|rejection| tool.refusal(rejection))
+    Box::pin(calling).await
 }
 
-pub(crate) fn rejected(Rejection { code, reason }: &Rejection) -> Value {
-    json!({"ok": false, "code": code, "reason": reason, "hint": code.hint()})
+/// The tool's result for a call that is refused before it begins.
+pub(crate) async fn refuse(
+    agent: &Agent,
+    tool: Tool,
+    arguments: Value,
+    rejection: Rejection,
+) -> Reply {
+    match tool {
+        Tool::Pay => {
+            Box::pin(pay::refuse(agent, &arguments, rejection, Caller::default())).await.into()
+        }
+        _ => to_json(&Err::<(), _>(rejection)).into(),
+    }
 }
 
-/// For work that can be dropped anywhere, because it spends nothing.
-async fn unless_cancelled<T>(
+/// Such work can be dropped anywhere.
+async fn spending_nothing(
     caller: &Caller,
-    work: impl Future<Output = Result<T, Rejection>>,
-) -> Result<T, Rejection> {
+    work: impl Future<Output = Result<impl Serialize, Rejection>>,
+) -> Reply {
     let done = caller.cancel.run_until_cancelled(work).await;
-    done.unwrap_or_else(|| Err(Code::Cancelled.because("The call was cancelled.")))
+    to_json(&done.unwrap_or_else(|| Err(Cause::Cancelled.into()))).into()
 }

@@ -1,7 +1,7 @@
 //! The manual against the program.
 
 use stellarsight::Tool;
-use stellarsight_x402::Code;
+use stellarsight_rejection::Code;
 
 fn page(name: &str) -> String {
     std::fs::read_to_string(format!("{}/../../docs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()

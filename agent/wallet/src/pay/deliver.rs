@@ -1,230 +1,239 @@
 //! The paid request and its aftermath. The seller says what it delivered; the ledger, what was paid.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use stellarsight_x402::{Code, Offer, Receipt, Rejection, classify_settle_failure, text};
-use tokio::time::Instant;
+use stellarsight_core::{
+    Cause, Offer, Payment, Policy,
+    cause::{Diagnosis, NewTerms},
+    payment::{Event, Funds, Refusal, Untraceable},
+};
+use stellarsight_http::Clock;
+use stellarsight_journal::{Attachment, Journal, PurchaseLock};
+use stellarsight_rejection::{Code, Rejection, classify_settle_failure};
+use stellarsight_stellar::{Node, Transfer};
+use stellarsight_x402::{Payload, SettleResponse};
+use tokio::{
+    sync::{OwnedSemaphorePermit, watch},
+    time::Instant,
+};
 
-use super::{Draft, sign::Signed};
+use super::{record::Record, sign::Signed};
 use crate::{
-    Event, Wallet,
-    journal::{Answer, State, Turn},
-    reconcile,
-    seller::{Reply, Said, Seller},
+    PAID_ANSWER_TIMEOUT,
+    reconcile::{Findings, Reconciler},
+    result::Response,
+    seller::{Reply, ReplyKind, Seller},
 };
 
 /// How long the ledger is watched for a settlement that the seller reports: two ledger closes.
 const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(10);
+/// The longest that a sent payment takes under the default timeout: the seller's time, and then
+/// the ledger's.
+pub const DELIVERY_TIME_MAX: Duration = PAID_ANSWER_TIMEOUT.saturating_add(Duration::from_secs(35));
 
-/// A payment on its way to the seller. It runs as its own task and keeps the purchase's turn.
-pub(super) struct Sent {
-    pub(super) wallet: Wallet,
+/// Takes signed payments to their sellers. Each runs as its own task, which outlives its call.
+#[derive(Clone)]
+pub(crate) struct Courier {
+    pub(crate) policy: Arc<Policy>,
+    pub(crate) clock: Clock,
+    pub(crate) journal: Journal,
+    pub(crate) node: Arc<Node>,
+    pub(crate) reconciler: Reconciler,
+}
+
+/// What a caller is told if it stops waiting now.
+#[derive(Clone)]
+pub(super) struct Progress {
+    pub(super) payment: Payment,
+    /// The seller's response, and whether that was the goods.
+    pub(super) heard: Option<(Response, Result<(), Cause>)>,
+    pub(super) is_final: bool,
+}
+
+/// The right to work on a purchase. A payment that was sent keeps it when its call has ended.
+pub(super) struct Permit {
+    pub(super) _lock: PurchaseLock,
+    pub(super) _slot: OwnedSemaphorePermit,
+}
+
+/// A payment on its way to the seller.
+pub(super) struct Shipment {
     pub(super) signed: Signed,
     pub(super) seller: Seller,
-    pub(super) draft: Draft,
     /// The caller's deadline, after which a busy seller is not asked again.
-    pub(super) patience: Instant,
-    pub(super) turn: Turn,
+    pub(super) retry_until: Instant,
+    pub(super) permit: Permit,
+    pub(super) progress: watch::Sender<Progress>,
 }
 
-/// What the seller made of the payment.
-enum Heard {
-    Delivered,
-    /// It asked for payment again, with this cause and on these other terms if it gave any.
-    Refused {
-        cause: Option<String>,
-        new_terms: Option<String>,
-    },
-    Failed(Rejection),
-}
+impl Courier {
+    pub(super) async fn deliver(self, shipment: Shipment) {
+        let Shipment { signed, mut seller, retry_until, permit, progress } = shipment;
+        let Signed { payment, target, payload, is_resent } = signed;
+        let sent_at = Instant::now();
+        let (response, mut end, receipt) =
+            match seller.present(&target, &payload, retry_until).await {
+                Ok(reply) => self.take_in(reply, &payment),
+                Err(cause) => (Response::default(), Err(cause), SettleResponse::default()),
+            };
+        progress.send_modify(|now| now.heard = Some((response.clone(), end.clone())));
 
-impl Sent {
-    pub(super) async fn deliver(mut self) -> Result<(), Rejection> {
-        // The challenge's status is not the answer to the payment.
-        self.draft.edit(|result| result.status = 0);
-        let presentation = &self.signed.presentation;
-        let reply = self.seller.present(&presentation.target, &presentation.payload, self.patience);
-        let (heard, receipt) = match reply.await {
-            Ok(reply) => self.take_in(reply),
-            Err(rejection) => (Heard::Failed(rejection), Receipt::default()),
-        };
-        self.draft.hear(match &heard {
-            Heard::Delivered => Ok(()),
-            Heard::Refused { cause, .. } => Err(refusal(Code::SettleFailed, cause.as_deref())),
-            Heard::Failed(rejection) => Err(rejection.clone()),
-        });
-
-        self.confirm(&receipt).await;
-        let outcome = match heard {
-            Heard::Delivered => Ok(()),
-            Heard::Refused { cause, new_terms } => {
-                let rejection = self.diagnose(cause.as_deref(), &receipt).await;
-                Err(new_terms.iter().fold(rejection, |rejection, terms| rejection.and(terms)))
-            }
-            Heard::Failed(rejection) => Err(rejection),
-        };
-        if let Err(rejection) = &outcome {
-            let status = self.draft.edit(|result| result.status);
-            let id = self.signed.payment.id;
-            self.warn_if(self.wallet.0.journal.record_refusal(id, rejection, status));
+        // The answer is stored before anything else can go wrong.
+        let mut record = Record::new(&self.journal, payment);
+        if end.is_ok() {
+            let answered = Event::Answered { at_ms: self.clock.now_ms() };
+            record.add(answered, Attachment::Answer((&response).into())).await;
         }
-        drop(self.turn);
-        outcome
+        self.confirm(&mut record, &receipt, &progress).await;
+        if let Err(Cause::PaymentRefused { said, diagnosis, .. }) = &mut end {
+            let found = self.obstacle(&mut record, &payload, &progress).await;
+            *diagnosis = diagnose(record.payment(), found, said.as_deref(), &receipt, is_resent);
+        }
+        if let Err(cause) = &end {
+            let Rejection { code, reason, .. } = cause.clone().into();
+            let refusal = Refusal { code: code.as_str().into(), reason, status: response.status };
+            record.add(Event::Refused(refusal), Attachment::None).await;
+        }
+
+        // A repeat goes on waiting until the journal has all of it.
+        let _permit = (!record.is_saved()).then_some(permit);
+        let payment = record.payment().clone();
+        progress.send_replace(Progress { payment, heard: Some((response, end)), is_final: true });
+        record.save(sent_at + DELIVERY_TIME_MAX).await;
     }
 
-    /// Stores an answer before anything else can go wrong.
-    fn take_in(&self, reply: Reply) -> (Heard, Receipt) {
-        let heard = match &reply.said {
-            Said::Delivered => Heard::Delivered,
-            Said::PaymentRequired => {
-                Heard::Refused { cause: reply.stated_cause(), new_terms: self.new_terms(&reply) }
-            }
-            Said::Failed(rejection) => {
-                let mut rejection = rejection.clone();
-                if let Some(cause) = reply.stated_cause() {
-                    rejection = rejection.and(&format!("It says {}.", text::quote(&cause)));
-                }
-                if matches!(reply.status, 400 | 422) {
-                    rejection = rejection.and("A corrected request is a new purchase.");
-                }
-                Heard::Failed(rejection)
+    fn take_in(
+        &self,
+        reply: Reply,
+        payment: &Payment,
+    ) -> (Response, Result<(), Cause>, SettleResponse) {
+        let end = match &reply.kind {
+            ReplyKind::Delivered => Ok(()),
+            ReplyKind::PaymentRequired => Err(Cause::PaymentRefused {
+                said: reply.stated_cause(),
+                diagnosis: Diagnosis::Unexplained,
+                new_terms: self.new_terms(&reply, payment),
+            }),
+            ReplyKind::Failed(fault) => {
+                Err(Cause::Undelivered { fault: fault.clone(), said: reply.stated_cause() })
             }
         };
         let Reply { status, body, receipt, extensions, location, .. } = reply;
-        let (answer, receipt) = (Answer { status, body, extensions }, receipt.unwrap_or_default());
-        if matches!(heard, Heard::Delivered) {
-            self.warn_if(self.wallet.0.journal.record_answer(self.signed.payment.id, &answer));
-        }
-        self.draft.edit(|result| {
-            Answer { status: result.status, body: result.body, extensions: result.extensions } =
-                answer;
-            result.location = location;
-            result.claimed_tx_hash =
-                receipt.transaction.clone().filter(|_| result.tx_hash.is_none());
-        });
-        (heard, receipt)
+        let receipt = receipt.unwrap_or_default();
+        let claimed_tx_hash = receipt.transaction.clone();
+        (Response { status, body, location, extensions, claimed_tx_hash }, end, receipt)
     }
 
-    /// Says what a second challenge asks, where the offer that was signed is no longer in it.
-    fn new_terms(&self, reply: &Reply) -> Option<String> {
-        let policy = self.wallet.policy();
-        let signed = self.signed.payment.offer(policy);
-        let offers: Vec<_> = reply.challenge().ok()?.offers(policy.network).flatten().collect();
-        let changes = |offer: &&Offer| {
+    /// What a second challenge asks, where the offer that was signed is no longer in it.
+    fn new_terms(&self, reply: &Reply, payment: &Payment) -> Option<Box<NewTerms>> {
+        let signed = payment.offer();
+        let changes = |asked: &Offer| {
             (
-                offer.asset != signed.asset,
-                offer.pay_to != signed.pay_to,
-                offer.amount != signed.amount,
+                asked.asset != signed.asset,
+                asked.pay_to != signed.pay_to,
+                asked.amount != signed.amount,
             )
         };
-        let nearest = offers.iter().min_by_key(changes)?;
-        let show = |offer: &Offer| {
-            let price = match policy.asset(&offer.asset) {
-                Some(asset) => asset.show(offer.amount),
-                None => format!("{} units of the token {}", offer.amount, offer.asset),
-            };
-            if nearest.pay_to == signed.pay_to {
-                price
-            } else {
-                format!("{price} to {}", offer.pay_to)
-            }
-        };
-        (changes(&nearest) != (false, false, false)).then(|| {
-            format!("The seller now asks {}, in place of {}.", show(nearest), show(&signed))
-        })
+        let asked =
+            reply.challenge().ok()?.offers(self.policy.network).flatten().min_by_key(changes)?;
+        if changes(&asked) == (false, false, false) {
+            return None;
+        }
+        let (signed_in, asked_in) =
+            (self.policy.asset(&signed.asset), self.policy.asset(&asked.asset));
+        Some(Box::new(NewTerms { signed: (signed, signed_in), asked: (asked, asked_in) }))
     }
 
     /// Asks the ledger once, and keeps asking where the seller reports a settlement.
-    async fn confirm(&mut self, receipt: &Receipt) {
-        let rpc = self.wallet.0.node.within(CONFIRMATION_TIMEOUT);
-        let mut pauses = rpc.pauses();
+    async fn confirm(
+        &self,
+        record: &mut Record<'_>,
+        receipt: &SettleResponse,
+        progress: &watch::Sender<Progress>,
+    ) {
+        let deadline = Instant::now() + CONFIRMATION_TIMEOUT;
+        let mut backoff = self.node.until(deadline).backoff();
         loop {
-            let payment = &mut self.signed.payment;
-            let asked =
-                self.wallet.reconcile_one(rpc, payment, receipt.transaction.as_deref()).await;
-            self.draft.edit(|result| result.show_payment(payment, self.wallet.policy()));
-            let keep_asking = payment.tracing && receipt.reports_settlement();
-            if asked.is_err() {
-                pauses.back_off();
+            let claimed = receipt.transaction.as_deref();
+            let Findings { verdicts, fault } =
+                self.reconciler.examine_one(record.payment(), claimed, deadline).await;
+            for (_, verdict) in verdicts {
+                let event = Event::Ledger(verdict);
+                progress.send_modify(|now| now.payment = now.payment.apply(&event));
+                record.add(event, Attachment::None).await;
             }
-            if !keep_asking || !pauses.wait().await {
-                self.warn_if(asked);
-                break;
+            if fault.is_some() {
+                backoff.slow_down();
             }
-        }
-        if self.signed.payment.state == State::Moved {
-            self.draft.announce(&Event::Settled { tx_hash: self.signed.payment.tx_hash.clone() });
+            let keeps_asking = record.payment().is_traced() && receipt.reports_settlement();
+            if !keeps_asking || !backoff.wait().await {
+                if let Some(rejection) = fault.map(Rejection::from) {
+                    let payment = record.payment().id;
+                    tracing::warn!(%payment, %rejection, "left to reconciliation");
+                }
+                return;
+            }
         }
     }
 
-    /// Finds the code for a refused payment. Facilitators call most causes "simulation failed" and
-    /// sellers may lie, so their words decide only where the ledger cannot be asked.
-    async fn diagnose(&mut self, cause: Option<&str>, receipt: &Receipt) -> Rejection {
-        let claim = cause.map_or(Code::SettleFailed, classify_settle_failure);
-        let payment = &self.signed.payment;
-        if let (State::Open, Some(envelope)) = (payment.state, self.signed.presentation.envelope())
-        {
-            let rpc = self.wallet.0.node.within(reconcile::TIMEOUT);
-            match payment.authorization.obstacle(envelope, rpc).await {
-                Err(_) => return refusal(claim, cause).and("The ledger could not be asked."),
-                Ok(None) => {
-                    return refusal(Code::SettleFailed, cause).and(unhindered(cause, receipt));
-                }
+    /// What the ledger would say to a refused payment that is still out.
+    async fn obstacle(
+        &self,
+        record: &mut Record<'_>,
+        payload: &Payload,
+        progress: &watch::Sender<Progress>,
+    ) -> Obstacle {
+        let transfer = Transfer::of(&record.payment().authorization);
+        let (Funds::Out, Ok(transfer), Some(envelope)) =
+            (&record.payment().funds, transfer, payload.transaction())
+        else {
+            return Obstacle::Unasked;
+        };
+        match transfer.obstacle(&envelope, self.node.within(CONFIRMATION_TIMEOUT)).await {
+            Err(_) => Obstacle::Unasked,
+            Ok(None) => Obstacle::None,
+            Ok(Some(found)) => {
                 // The ledger has moved on since it was last asked.
-                Ok(Some(found))
-                    if matches!(found.code, Code::ReplayRejected | Code::AuthExpired) =>
-                {
-                    self.confirm(&Receipt::default()).await;
-                    if self.signed.payment.state == State::Open {
-                        return refusal(found.code, cause).and(&found.reason);
-                    }
+                if matches!(found, Cause::NonceUsed | Cause::Expired { .. }) {
+                    self.confirm(record, &SettleResponse::default(), progress).await;
                 }
-                Ok(Some(found)) if found.code == Code::SignFailed => {
-                    return refusal(Code::SettleFailed, cause).and(&found.reason);
-                }
-                Ok(Some(found)) => return refusal(found.code, cause).and(&found.reason),
+                Obstacle::Found(found)
             }
-        }
-
-        let payment = &self.signed.payment;
-        let expiry = payment.authorization.expiration_ledger;
-        let found_used = claim == Code::ReplayRejected
-            || cause.is_some_and(|cause| cause.contains("simulation_failed"));
-        match payment.state {
-            State::Moved if self.signed.again || found_used => {
-                refusal(Code::ReplayRejected, cause).and("The authorization was used already.")
-            }
-            State::Moved | State::Open => refusal(Code::SettleFailed, cause),
-            State::Released | State::Untraceable => refusal(Code::AuthExpired, cause)
-                .and(&format!("The authorization expired at ledger {expiry}.")),
-        }
-    }
-
-    /// After sending, a failure to record or to ask must not cost the caller its answer.
-    fn warn_if(&self, failed: Result<(), Rejection>) {
-        if let Err(rejection) = failed {
-            tracing::warn!(payment = %self.signed.payment.id, %rejection, "left to reconciliation");
         }
     }
 }
 
-fn refusal(code: Code, cause: Option<&str>) -> Rejection {
-    code.because(match cause {
-        Some(cause) => format!("The seller refused the payment, saying {}.", text::quote(cause)),
-        None => "The seller asked for payment again, and gave no cause.".into(),
-    })
+enum Obstacle {
+    Unasked,
+    None,
+    Found(Cause),
 }
 
-/// What to add when the ledger would still take the payment that the seller refused.
-fn unhindered(cause: Option<&str>, receipt: &Receipt) -> &'static str {
-    match cause.unwrap_or_default() {
-        _ if receipt.is_pending() => "The settlement is pending: the ledger does not show it yet.",
-        cause if cause.contains("fee_exceeds_maximum") => {
-            "The network fee is above the facilitator's own limit; the payer has the funds."
+/// Facilitators call most causes "simulation failed" and sellers may lie, so the ledger comes first.
+fn diagnose(
+    payment: &Payment,
+    obstacle: Obstacle,
+    said: Option<&str>,
+    receipt: &SettleResponse,
+    is_resent: bool,
+) -> Diagnosis {
+    let says_used = |said: &str| {
+        classify_settle_failure(said) == Code::ReplayRejected || said.contains("simulation_failed")
+    };
+    let expiration_ledger = payment.authorization.expiration_ledger;
+    match (&payment.funds, obstacle) {
+        (Funds::Settled { .. }, _) if is_resent || said.is_some_and(says_used) => {
+            Diagnosis::UsedBefore
         }
-        cause if cause.contains("expiration_too_far") => {
-            "The facilitator finds the expiry too far ahead, so its RPC node trails ours."
+        (Funds::Settled { .. }, _) => Diagnosis::Unexplained,
+        (Funds::Untraceable(Untraceable::OtherChain), _) => {
+            Diagnosis::Unsound(Box::new(Cause::OtherChain))
         }
-        _ => "The ledger shows nothing wrong with it.",
+        (Funds::Released | Funds::Untraceable(_), _) => {
+            Diagnosis::Unsound(Box::new(Cause::Expired { expiration_ledger }))
+        }
+        (_, Obstacle::Unasked) => Diagnosis::Unasked,
+        (_, Obstacle::None) => Diagnosis::Sound { is_pending: receipt.is_pending() },
+        (_, Obstacle::Found(found)) => Diagnosis::Unsound(Box::new(found)),
     }
 }

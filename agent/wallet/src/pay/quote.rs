@@ -1,15 +1,30 @@
 //! From the unpaid request to the one offer that may be signed.
 
-use futures_util::FutureExt;
-use stellarsight_x402::{Asset, Challenge, Code, Offer, Quote, Rejection};
-use tokio::time::{Instant, timeout};
+use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Call, cancelled};
+use futures_util::FutureExt;
+use parking_lot::Mutex;
+use stellarsight_core::{Asset, Cause, Offer, Policy, Quote};
+use stellarsight_journal::{Account, Journal};
+use stellarsight_stellar::{self as stellar, Head, Node};
+use stellarsight_x402::Challenge;
+use tokio::time::Instant;
+
+use super::{call::Call, deadline::Deadline, target::resource};
 use crate::{
-    Approval, Event, Terms,
-    seller::{Said, Seller, Target},
-    stellar::{self, Head},
+    Event, Terms,
+    reconcile::Reconciler,
+    seller::{ReplyKind, Seller, Target},
 };
+
+pub(crate) struct Quoter {
+    policy: Arc<Policy>,
+    journal: Journal,
+    node: Arc<Node>,
+    reconciler: Reconciler,
+    /// Token contracts whose decimals the ledger has confirmed.
+    decimals_checked: Mutex<BTreeSet<String>>,
+}
 
 /// An offer that passed the policy and fits the budget.
 pub(super) struct Quoted {
@@ -21,144 +36,171 @@ pub(super) struct Quoted {
     pub(super) head: Head,
 }
 
-impl Call<'_> {
+impl Quoter {
+    pub(crate) fn new(
+        policy: Arc<Policy>,
+        journal: Journal,
+        node: Arc<Node>,
+        reconciler: Reconciler,
+    ) -> Self {
+        Self { policy, journal, node, reconciler, decimals_checked: Mutex::default() }
+    }
+
     /// `None` where nothing is left to do: the resource is free, or this is a dry run.
-    pub(super) async fn quote(&self, seller: &mut Seller) -> Result<Option<Quoted>, Rejection> {
-        self.draft.announce(&Event::Request);
+    pub(super) async fn quote(
+        &self,
+        call: &mut Call<'_>,
+        seller: &mut Seller,
+        target: Target,
+    ) -> Result<Option<Quoted>, Cause> {
+        call.announce(&Event::Request);
+        let (deadline, is_dry_run) = (call.deadline.at(), call.request.dry_run);
         // The ledger is read while the request is in flight, but a free resource does not wait for it.
-        let head = self.wallet.0.node.until(self.patience.deadline).head().shared();
+        let head = self.node.until(deadline).head().shared();
         let reading = head.clone().then(|_| std::future::pending());
-        let asked = tokio::select! {
-            biased;
-            asked = seller.ask(self.purchase.target.clone(), self.patience.deadline) => asked,
-            never = reading, if !self.request.dry_run => never,
+        let asking = async {
+            tokio::select! {
+                biased;
+                asked = seller.ask(target, deadline) => asked,
+                never = reading, if !is_dry_run => never,
+            }
         };
-        self.draft.lap(|timings| &mut timings.challenge_ms);
+        let asked = call.deadline.run(asking).await;
+        call.lap(|timings| &mut timings.challenge_ms);
         let (target, reply) = asked?;
-        self.draft.edit(|result| result.status = reply.status);
-        let challenge = match reply.said {
-            Said::PaymentRequired => reply.challenge()?,
-            said => {
-                self.draft.edit(|result| result.body = reply.body);
-                return if let Said::Failed(rejection) = said { Err(rejection) } else { Ok(None) };
+        call.response.status = reply.status;
+        let challenge = match reply.kind {
+            ReplyKind::PaymentRequired => reply.challenge()?,
+            ReplyKind::Delivered => {
+                call.response.body = reply.body;
+                return Ok(None);
+            }
+            ReplyKind::Failed(fault) => {
+                call.response.body = reply.body;
+                return Err(fault.into());
             }
         };
 
-        let (quote, terms) = self.choose(&challenge, &target).await?;
-        self.draft.announce(&Event::Challenge(terms.clone()));
-        if self.request.dry_run {
-            return Ok(None);
-        }
-        let head = head.await?;
-        self.check_decimals(&quote.allowance.asset).await?;
+        let resource = resource(call.request, &target.url);
+        let refused = |offer: &Offer| Terms {
+            within_policy: false,
+            ..Terms::of_offer(offer, resource.clone(), &self.policy)
+        };
+        let offers = challenge.offers(self.policy.network);
+        let quotes = match self.policy.choose(offers, &call.constraints()) {
+            Ok(quotes) => quotes,
+            Err(refusal) => {
+                call.terms = refusal.nearest.as_deref().map(refused);
+                return Err(refusal.cause);
+            }
+        };
+        call.terms =
+            quotes.first().map(|best| Terms::of_offer(&best.offer, resource.clone(), &self.policy));
+        let head = match is_dry_run {
+            true => None,
+            false => Some(call.deadline.run(async { Ok(head.await?) }).await?),
+        };
+        let choosing = self.affordable(&quotes, call.payer, head, &call.deadline);
+        let quote = match call.deadline.run(choosing).await {
+            Ok(quote) => quote.clone(),
+            Err(cause) => {
+                if cause.excess().is_some() {
+                    call.terms = quotes.first().map(|best| refused(&best.offer));
+                }
+                return Err(cause);
+            }
+        };
+
+        let terms = Terms::of_offer(&quote.offer, resource, &self.policy);
+        call.terms = Some(terms.clone());
+        call.announce(&Event::Challenge(terms.clone()));
+        let Some(head) = head else { return Ok(None) };
+        call.deadline.run(self.check_decimals(&quote.allowance.asset, deadline)).await?;
         Ok(Some(Quoted { challenge, quote, terms, target, head }))
     }
 
-    /// The best offer that the policy permits and the budget has room for.
-    async fn choose(
+    /// The best quote that the budget has room for. Before the budget refuses anything, the ledger
+    /// gets to free what has lapsed.
+    async fn affordable<'q>(
         &self,
-        challenge: &Challenge,
-        at: &Target,
-    ) -> Result<(Quote, Terms), Rejection> {
-        let policy = self.wallet.policy();
-        let show = |offer: &Offer, within_policy| {
-            let terms = Terms::of(offer, self.purchase.resource(&at.url), policy);
-            let terms = Terms { within_policy, ..terms };
-            self.draft.edit(|result| result.terms = Some(terms.clone()));
-            terms
-        };
-        let quotes = policy.choose(challenge, &self.constraints).map_err(|refusal| {
-            refusal.offer.inspect(|offer| drop(show(offer, false)));
-            refusal.rejection
-        })?;
-        let first_that_fits = || {
-            let mut judged = quotes.iter().map(|quote| self.fits_budget(quote).map(|()| quote));
-            let best =
-                judged.next().ok_or_else(|| Code::ChallengeMalformed.because("No offer."))?;
-            best.or_else(|over_budget| judged.find_map(Result::ok).ok_or(over_budget))
-        };
-        let chosen = self.with_room(first_that_fits).await;
-        let chosen =
-            chosen.inspect_err(|_| drop(quotes.first().map(|best| show(&best.offer, false))))?;
-        Ok((chosen.clone(), show(&chosen.offer, true)))
-    }
-
-    fn fits_budget(&self, quote: &Quote) -> Result<(), Rejection> {
-        let (journal, network) = (&self.wallet.0.journal, self.wallet.policy().network);
-        let counted = |payer| journal.counted(network, payer, &quote.offer.asset);
-        quote.fits_budget(self.wallet.address().ok().map(counted).transpose()?.unwrap_or_default())
-    }
-
-    /// Before the budget refuses anything, the ledger gets to free what has lapsed.
-    pub(super) async fn with_room<T>(
-        &self,
-        attempt: impl Fn() -> Result<T, Rejection>,
-    ) -> Result<T, Rejection> {
-        match attempt() {
-            Err(refusal) if refusal.code == Code::PriceExceedsBudget => {
-                let rpc = self.wallet.0.node.until(self.patience.errand_deadline());
-                if let Err(rejection) = self.wallet.reconcile_all(rpc).await {
-                    tracing::warn!(%rejection, "open payments stay counted against the budget");
-                }
-                attempt()
+        quotes: &'q [Quote],
+        payer: Option<&str>,
+        head: Option<Head>,
+        deadline: &Deadline,
+    ) -> Result<&'q Quote, Cause> {
+        let journal = self.journal.until(deadline.at());
+        let mut ledger_ms = head.map(|head| head.latest.close_ms);
+        if ledger_ms.is_none() {
+            // A dry run reads the ledger only where its time could change the verdict.
+            if let Ok(best) = self.first_within_budget(&journal, &quotes[..1], payer, None).await {
+                return Ok(best);
             }
-            done => done,
+            let head = self.node.until(deadline.for_reconciling()).head().await;
+            ledger_ms = head.ok().map(|head| head.latest.close_ms);
         }
+        match self.first_within_budget(&journal, quotes, payer, ledger_ms).await {
+            Err(Cause::OverLimit(_)) => {
+                self.reconciler.make_room(deadline.for_reconciling()).await;
+                self.first_within_budget(&journal, quotes, payer, ledger_ms).await
+            }
+            chosen => chosen,
+        }
+    }
+
+    /// Only a forecast: the reservation checks again, in its own transaction.
+    async fn first_within_budget<'q>(
+        &self,
+        journal: &Journal,
+        quotes: &'q [Quote],
+        payer: Option<&str>,
+        ledger_ms: Option<i64>,
+    ) -> Result<&'q Quote, Cause> {
+        let mut first_refusal = None;
+        for quote in quotes {
+            match self.check_budgets(journal, quote, payer, ledger_ms).await {
+                Ok(()) => return Ok(quote),
+                Err(cause @ Cause::OverLimit(_)) => first_refusal = first_refusal.or(Some(cause)),
+                Err(cause) => return Err(cause),
+            }
+        }
+        Err(first_refusal.unwrap_or(Cause::NoOfferPayable { count: 0, nearest: Vec::new() }))
+    }
+
+    async fn check_budgets(
+        &self,
+        journal: &Journal,
+        Quote { offer, allowance, .. }: &Quote,
+        payer: Option<&str>,
+        ledger_ms: Option<i64>,
+    ) -> Result<(), Cause> {
+        for limit in allowance.budgets() {
+            // A dry run can do without a key, and then nothing is spent.
+            let mut spent = Default::default();
+            if let Some(payer) = payer {
+                let (network, asset) = (self.policy.network, offer.asset.clone());
+                let account = Account { network, payer: payer.into(), asset };
+                spent = journal.counted(account, limit.kind, ledger_ms).await?;
+            }
+            limit.admits(offer.amount, spent)?;
+        }
+        Ok(())
     }
 
     /// Limits are in whole units, so wrong decimals would scale them by powers of ten.
-    async fn check_decimals(&self, asset: &Asset) -> Result<(), Rejection> {
-        let (network, checked) = (self.wallet.policy().network, &self.wallet.0.decimals_checked);
-        let known = Asset::well_known(network, &asset.contract);
+    async fn check_decimals(&self, asset: &Asset, deadline: Instant) -> Result<(), Cause> {
+        let known = Asset::well_known(self.policy.network, &asset.contract);
         if known.is_some_and(|known| known.decimals == asset.decimals)
-            || checked.lock().contains(&asset.contract)
+            || self.decimals_checked.lock().contains(&asset.contract)
         {
             return Ok(());
         }
-        let Asset { code, contract, decimals } = asset;
-        match stellar::decimals(self.wallet.0.node.until(self.patience.deadline), contract).await? {
-            Some(actual) if actual == u32::from(*decimals) => {
-                checked.lock().insert(contract.clone());
+        match stellar::decimals(self.node.until(deadline), &asset.contract).await? {
+            Some(actual) if actual == u32::from(asset.decimals) => {
+                self.decimals_checked.lock().insert(asset.contract.clone());
                 Ok(())
             }
-            Some(actual) => Err(Code::ConfigMissing.because(format!(
-                "{code} has {actual} decimals, not {decimals}: in STELLARSIGHT_ASSETS write \
-                 {code}:{contract}:{actual}."
-            ))),
-            None => {
-                Err(Code::SignFailed.because(format!("{contract} is no token on this network.")))
-            }
-        }
-    }
-
-    /// Asks a person where the operator's threshold says so. Their time does not count.
-    pub(super) async fn approve(&mut self, Quoted { terms, .. }: &Quoted) -> Result<(), Rejection> {
-        if !terms.needs_approval {
-            return Ok(());
-        }
-        let (asked_at, price) = (Instant::now(), terms.price.as_deref().unwrap_or_default());
-        let approval = match &self.request.approver {
-            Some(ask) => {
-                let asking = self.patience.cancel.run_until_cancelled(ask(terms.clone()));
-                let answered = timeout(Approval::TIMEOUT, asking).await.map_err(|_| {
-                    let minutes = Approval::TIMEOUT.as_secs() / 60;
-                    Code::ApprovalDeclined
-                        .because(format!("Nobody approved {price} within {minutes} minutes."))
-                });
-                answered?.ok_or_else(cancelled)?
-            }
-            None => Approval::CannotAsk,
-        };
-        self.patience.deadline += asked_at.elapsed();
-        match approval {
-            Approval::Approved => Ok(()),
-            Approval::Declined => {
-                Err(Code::ApprovalDeclined.because(format!("The person did not approve {price}.")))
-            }
-            Approval::CannotAsk => Err(Code::ApprovalRequired.because(format!(
-                "{price} is above the operator's STELLARSIGHT_APPROVE_ABOVE, and there is no way to \
-                 ask a person here."
-            ))),
+            Some(actual) => Err(Cause::WrongDecimals { asset: asset.clone(), actual }),
+            None => Err(Cause::NoToken { name: asset.contract.clone() }),
         }
     }
 }

@@ -1,127 +1,134 @@
-//! A repeat pays once: what an earlier call for the same purchase means for this one.
+//! Waits for calls that are working on the same purchase, and finds out what they left.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use stellarsight_x402::{Code, Rejection};
+use stellarsight_core::{Cause, Payment, Purchase, payment::Event, repeat::Next};
+use stellarsight_http::Clock;
+use stellarsight_journal::Journal;
+use tokio::{
+    sync::Semaphore,
+    time::{Instant, timeout},
+};
 
-use super::Call;
-use crate::journal::{Delivery, Payment, Presentation, State, Turn};
+use super::{
+    call::{Call, Finding, Replay},
+    deliver::{DELIVERY_TIME_MAX, Permit},
+};
+use crate::reconcile::Reconciler;
 
-/// After money moved for nothing, this long passes before the same request signs again.
-pub(super) const UNDELIVERED_HOLD: Duration = Duration::from_secs(600);
+/// Each holds a lock file and a socket or two. Further calls wait, within their timeout.
+const PURCHASES_AT_ONCE_MAX: usize = 128;
+/// A stored answer is not held back for longer than this to learn what became of its money.
+const REPLAY_DELAY_MAX: Duration = Duration::from_secs(2);
 
-pub(super) enum Earlier {
-    /// There was none, or it is over: this is a new purchase.
-    None,
-    /// Its outcome is this call's too.
-    Decides(Result<(), Rejection>),
-    /// Its authorization can still land, or has landed: present that one again.
-    Unanswered(Box<Payment>, Box<Presentation>),
+pub(crate) struct Repeats {
+    journal: Journal,
+    reconciler: Reconciler,
+    clock: Clock,
+    slots: Arc<Semaphore>,
 }
 
-/// The purchase as it stood before this call waited for its turn.
-struct Arrival {
-    payment: Option<Payment>,
-    refusals: i64,
+/// What a call does now that it holds the purchase.
+pub(super) struct Decided {
+    pub(super) permit: Permit,
+    pub(super) next: Next,
+    pub(super) latest: Option<Payment>,
 }
 
-impl Call<'_> {
-    /// Waits for any call in flight on the same purchase, then sees what it left.
-    pub(super) async fn take_turn(&self) -> Result<(Turn, Earlier), Rejection> {
-        let (journal, key) = (&self.wallet.0.journal, &self.purchase.key);
-        let payment = journal.latest(key)?;
-        let unanswered = payment.as_ref().filter(|payment| !payment.delivery.is_answered());
-        let refusal = unanswered.map(|payment| journal.last_refusal(payment.id)).transpose()?;
-        let arrival =
-            Arrival { payment, refusals: refusal.flatten().map_or(0, |last| last.number) };
+impl Repeats {
+    pub(crate) fn new(journal: Journal, reconciler: Reconciler, clock: Clock) -> Self {
+        Self { journal, reconciler, clock, slots: Arc::new(Semaphore::new(PURCHASES_AT_ONCE_MAX)) }
+    }
 
-        let taken = self.patience.bear(async {
-            let turn = journal.turn(key).await?;
-            match journal.latest(key)? {
-                Some(payment) => Ok((turn, self.earlier(payment, &arrival).await?)),
-                None => Ok((turn, Earlier::None)),
+    pub(super) async fn decide(
+        &self,
+        call: &mut Call<'_>,
+        purchase: &Purchase,
+    ) -> Result<Decided, Cause> {
+        call.finding = Finding::Unasked;
+        if call.on_arrival.is_none() {
+            call.on_arrival = Some(self.latest(call, purchase).await?);
+        }
+        let permit = self.acquire(call, purchase).await?;
+        let mut latest = self.latest(call, purchase).await?;
+        let mut next = call.decide(purchase, latest.as_ref(), self.clock.now_ms());
+
+        // The call that this one waited for has only just asked the ledger.
+        let asks_ledger = !matches!(next, Next::Buy | Next::Share(_));
+        if let Some(open) = latest.take_if(|payment| asks_ledger && payment.is_traced()) {
+            let mut until = call.deadline.for_reconciling();
+            if next == Next::Replay {
+                until = until.min(Instant::now() + REPLAY_DELAY_MAX);
             }
+            let refreshing = async { Ok(self.reconciler.refresh(open, until).await) };
+            latest = Some(call.deadline.run(refreshing).await?);
+            next = call.decide(purchase, latest.as_ref(), self.clock.now_ms());
+        }
+
+        call.finding = Finding::Absent;
+        if let Some(payment) = latest.as_ref().filter(|_| next.adopts_payment()) {
+            if let (Some(alias), None) = (purchase.alias, payment.purchase.alias) {
+                self.journal.advance_detached(payment, Event::Aliased(alias));
+            }
+            call.finding = Finding::Earlier(payment.clone());
+        }
+        Ok(Decided { permit, next, latest })
+    }
+
+    /// Puts a payment's stored answer into the call's result.
+    pub(super) async fn replay(
+        &self,
+        call: &mut Call<'_>,
+        purchase: &Purchase,
+        payment: &Payment,
+    ) -> Result<(), Cause> {
+        let journal = self.journal.until(call.deadline.for_cleaning_up());
+        let answer = journal.answer(payment).await?.ok_or(Cause::AnswerGone)?;
+        let of_request = match purchase.key {
+            Some(_) => journal.latest(&purchase.unkeyed()).await?,
+            None => None,
+        };
+        let latest_nonce = of_request.as_ref().unwrap_or(payment).authorization.nonce;
+        call.response = answer.into();
+        call.replay = Some(Replay {
+            age: payment.answer_age(self.clock.now_ms()).unwrap_or_default(),
+            buy_again: purchase.buy_again(latest_nonce),
         });
-        taken.await.inspect_err(|_| {
-            // A call that gave up waiting still tells what is known of the purchase's money.
-            let latest = journal.latest(key).ok().flatten();
-            if let Some(payment) = latest.filter(|payment| self.concerns(payment, &arrival)) {
-                self.show_earlier(&payment);
-            }
-        })
+        Ok(())
     }
 
-    async fn earlier(&self, mut payment: Payment, arrival: &Arrival) -> Result<Earlier, Rejection> {
-        let journal = &self.wallet.0.journal;
-        if self.is_history(&payment, arrival) {
-            return Ok(Earlier::None);
-        }
-        let is_new = arrival.payment.as_ref().is_none_or(|seen| seen.id != payment.id);
-        let seen_refusals = if is_new { 0 } else { arrival.refusals };
-        let shared = journal.last_refusal(payment.id)?.filter(|last| last.number > seen_refusals);
-        if shared.is_none() {
-            let rpc = self.wallet.0.node.until(self.patience.errand_deadline());
-            if let Err(rejection) = self.wallet.reconcile_one(rpc, &mut payment, None).await {
-                tracing::warn!(payment = %payment.id, %rejection, "the payment stays undecided");
-            }
-        }
-
-        let stored = journal.answer(payment.id)?;
-        if stored.is_none() && self.is_over(&payment) {
-            return Ok(Earlier::None);
-        }
-        if payment.request != self.purchase.request {
-            return Err(Code::BadRequest.because(format!(
-                "This `idempotencyKey` belongs to another request, paid as {}. Use a new key.",
-                payment.id
-            )));
-        }
-        self.show_earlier(&payment);
-        if let Some(stored) = stored {
-            self.draft.edit(|result| result.show_stored(stored));
-            return Ok(Earlier::Decides(Ok(())));
-        }
-        if let Some(refusal) = shared {
-            self.draft.edit(|result| result.status = refusal.status);
-            return Ok(Earlier::Decides(Err(refusal.rejection)));
-        }
-        Ok(match journal.presentation(payment.id)? {
-            Some(presentation) => Earlier::Unanswered(Box::new(payment), Box::new(presentation)),
-            None => Earlier::Decides(Err(Code::ReplayRejected.because(
-                "This purchase was delivered before, and its answer is no longer stored.",
-            ))),
-        })
-    }
-
-    /// Its answer had reached a caller before this call began.
-    fn is_history(&self, payment: &Payment, arrival: &Arrival) -> bool {
-        let seen = arrival.payment.as_ref().filter(|seen| seen.id == payment.id);
-        !self.purchase.is_keyed() && seen.is_some_and(|seen| seen.delivery == Delivery::HandedOver)
-    }
-
-    /// Whether a payment with no stored answer has stopped standing in the way of a new one.
-    fn is_over(&self, payment: &Payment) -> bool {
-        // The clock may have been set back between the two, and put right since.
-        let since_ms = payment.created_ms.max(payment.decided_ms.unwrap_or(i64::MIN));
-        let held_ms = self.wallet.0.clock.now_ms() - since_ms;
-        let hold_ended = u128::try_from(held_ms).is_ok_and(|ms| ms >= UNDELIVERED_HOLD.as_millis());
-        match payment.state {
-            State::Released => true,
-            State::Open => false,
-            _ if payment.delivery.is_answered() => !self.purchase.is_keyed(),
-            State::Untraceable => true,
-            State::Moved => hold_ended && !self.purchase.is_keyed(),
+    /// For a call that ended before it could decide: it still tells of the purchase's money.
+    pub(super) async fn look_up(&self, call: &Call<'_>, purchase: &Purchase) -> Finding {
+        // Asked first: a holder that ends before the journal is read has left its payment there.
+        let is_in_flight = self.journal.is_locked(purchase);
+        let journal = self.journal.until(call.deadline.for_cleaning_up());
+        let Ok(latest) = journal.latest(purchase).await else { return Finding::Unasked };
+        let next = call.decide(purchase, latest.as_ref(), self.clock.now_ms());
+        match latest.filter(|_| next.adopts_payment()) {
+            Some(payment) => Finding::Earlier(payment),
+            None if is_in_flight => Finding::InFlight,
+            None => Finding::Absent,
         }
     }
 
-    fn concerns(&self, payment: &Payment, arrival: &Arrival) -> bool {
-        payment.request == self.purchase.request
-            && !self.is_history(payment, arrival)
-            && (payment.delivery.is_answered() || !self.is_over(payment))
+    async fn latest(&self, call: &Call<'_>, purchase: &Purchase) -> Result<Option<Payment>, Cause> {
+        call.deadline.run(self.journal.until(call.deadline.at()).latest(purchase)).await
     }
 
-    fn show_earlier(&self, payment: &Payment) {
-        self.show(payment);
-        self.draft.edit(|result| result.repeat = true);
+    async fn acquire(&self, call: &mut Call<'_>, purchase: &Purchase) -> Result<Permit, Cause> {
+        let crowded = Cause::Crowded { purchases_max: PURCHASES_AT_ONCE_MAX };
+        let slot = async { self.slots.clone().acquire_owned().await.map_err(|_| Cause::Stopped) };
+        let _slot = call.deadline.run(slot).await.map_err(|cause| match cause {
+            Cause::Timeout { .. } => crowded,
+            cause => cause,
+        })?;
+        let locking = self.journal.lock(purchase);
+        let _lock = if call.request.waits_for_answer {
+            let waited = call.deadline.run_untimed(timeout(DELIVERY_TIME_MAX, locking)).await?;
+            waited.map_err(|_| Cause::Timeout { after: DELIVERY_TIME_MAX })??
+        } else {
+            call.deadline.run(locking).await?
+        };
+        Ok(Permit { _lock, _slot })
     }
 }

@@ -1,138 +1,201 @@
 //! Write first, then sign.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use stellarsight_x402::{Code, Rejection};
+use stellarsight_core::{
+    Authorization, Cause, Credentials, Payment, Policy, Purchase,
+    cause::JournalFault,
+    ledgers_for,
+    payment::{Event, Funds},
+};
+use stellarsight_http::Clock;
+use stellarsight_journal::{Attachment, Credential, Journal, NotReserved};
+use stellarsight_stellar::{Node, Transfer};
+use stellarsight_x402::Payload;
 
-use super::{Call, quote::Quoted};
+use super::{
+    call::{Call, Finding},
+    quote::Quoted,
+};
 use crate::{
-    Authorization,
-    journal::{Payment, Presentation, Reservation, State, Verdict},
-    seller::Seller,
-    stellar,
+    Entropy,
+    payer::Payer,
+    reconcile::Reconciler,
+    seller::{Seller, Target},
 };
 
 /// An older reading of the ledger would shorten the authorization's life by a ledger or more.
 const HEAD_AGE_MAX: Duration = Duration::from_secs(5);
-/// The shortest authorization spans two ledgers, whatever the seller asks.
-const LIFETIME_MIN: Duration = Duration::from_secs(12);
+
+pub(crate) struct Signing {
+    pub(crate) policy: Arc<Policy>,
+    pub(crate) credentials: Credentials,
+    pub(crate) entropy: Entropy,
+    pub(crate) clock: Clock,
+    pub(crate) journal: Journal,
+    pub(crate) node: Arc<Node>,
+    pub(crate) reconciler: Reconciler,
+}
 
 /// The payment is on the disk with its nonce and expiry, and counts against the budget.
 pub(super) struct Reserved {
     payment: Payment,
-    presentation: Presentation,
+    target: Target,
+    payload: Payload,
 }
 
-/// The authorization is signed and journaled, and has not left this call.
+/// The authorization is signed, and the journal says that it may be out.
 pub(super) struct Signed {
     pub(super) payment: Payment,
-    pub(super) presentation: Presentation,
+    pub(super) target: Target,
+    pub(super) payload: Payload,
     /// Whether the seller may have seen it before.
-    pub(super) again: bool,
+    pub(super) is_resent: bool,
 }
 
-impl Call<'_> {
-    pub(super) async fn reserve(&self, quoted: Quoted) -> Result<Reserved, Rejection> {
+impl Signing {
+    /// `None` where another call has reserved for this purchase since `after` was read.
+    pub(super) async fn reserve(
+        &self,
+        call: &mut Call<'_>,
+        payer: &Payer,
+        (purchase, after): (&Purchase, Option<&Payment>),
+        quoted: Quoted,
+    ) -> Result<Option<Reserved>, Cause> {
         let Quoted { challenge, quote, terms, target, mut head } = quoted;
-        let (parts, policy) = (&self.wallet.0, self.wallet.policy());
+        let deadline = &call.deadline;
         if head.read_at.elapsed() > HEAD_AGE_MAX {
-            head = parts.node.until(self.patience.deadline).head().await?;
+            head = deadline.run(async { Ok(self.node.until(deadline.at()).head().await?) }).await?;
         }
-        let lifetime = quote.offer.timeout.min(policy.authorization_lifetime);
-        let mistyped =
-            |_| Code::ChallengeMalformed.because("An address in the offer has a wrong checksum.");
+        let lifetime = quote.offer.timeout.min(self.policy.authorization_lifetime);
         let authorization = Authorization {
-            network: policy.network,
-            credentials: parts.settings.credentials,
-            payer: self.wallet.address()?.parse().map_err(mistyped)?,
-            pay_to: quote.offer.pay_to.parse().map_err(mistyped)?,
-            asset: quote.offer.asset.parse().map_err(mistyped)?,
+            network: self.policy.network,
+            scheme: quote.offer.scheme,
+            credentials: self.credentials,
+            payer: payer.address.clone(),
+            pay_to: quote.offer.pay_to.clone(),
+            asset: quote.offer.asset.clone(),
             amount: quote.offer.amount,
-            nonce: parts.entropy.nonce()?,
-            expiration_ledger: head.ledger.saturating_add(stellar::ledgers_for(lifetime)),
+            nonce: self.entropy.nonce()?,
+            expiration_ledger: head.latest.ledger.saturating_add(ledgers_for(lifetime)),
         };
-        let identifier = self.purchase.identifier(authorization.nonce);
-        let presentation =
-            Presentation { target, payload: challenge.payment(quote.index, "", &identifier) };
-        let reservation = Reservation {
-            quote: &quote,
-            authorization: &authorization,
-            first_ledger: head.ledger,
-            lifetime: lifetime.max(LIFETIME_MIN),
-            purchase: &self.purchase.key,
-            request: &self.purchase.request,
-            alias: self.purchase.alias.as_ref(),
-            method: presentation.target.method.as_str(),
-            url: &terms.url,
-            presentation: &presentation,
-        };
-        let payment = self.with_room(|| parts.journal.reserve(&reservation)).await?;
-        self.show(&payment);
-        Ok(Reserved { payment, presentation })
+        Transfer::of(&authorization)?;
+        let key = call.request.idempotency_key.as_deref();
+        let identifier = purchase.identifier(key, authorization.nonce);
+        let payload = Payload::answering(&challenge, quote.index, &identifier);
+        let resource = (target.method.to_string(), terms.url);
+        let (anchor, now_ms) = (head.latest.into(), self.clock.now_ms());
+        let new = Payment::reserved(purchase.clone(), resource, authorization, anchor, now_ms);
+
+        let credential = credential(&target, &payload);
+        let journal = self.journal.until(deadline.at());
+        let attempt =
+            || journal.reserve(new.clone(), credential.clone(), after, quote.allowance.budgets());
+        let mut reserved = attempt().await;
+        if matches!(reserved, Err(NotReserved::Refused(Cause::OverLimit(_)))) {
+            self.reconciler.make_room(deadline.for_reconciling()).await;
+            reserved = attempt().await;
+        }
+        match reserved {
+            Ok(payment) => {
+                call.finding = Finding::Own(payment.clone());
+                Ok(Some(Reserved { payment, target, payload }))
+            }
+            Err(NotReserved::Superseded) => Ok(None),
+            Err(NotReserved::Refused(cause)) => Err(cause),
+        }
     }
 
     /// A signature that fails here was shown to no one but the operator's RPC, so its money is free.
-    pub(super) async fn sign_or_release(&self, reserved: Reserved) -> Result<Signed, Rejection> {
-        let id = reserved.payment.id;
-        self.patience.bear(self.sign(reserved, false)).await.inspect_err(|_| {
-            match self.wallet.0.journal.decide(id, &Verdict::Released) {
-                Ok(released) => self.show(&released),
-                Err(rejection) => {
-                    tracing::warn!(payment = %id, %rejection, "held until it expires")
+    pub(super) async fn sign_or_release(
+        &self,
+        call: &mut Call<'_>,
+        payer: &Payer,
+        reserved: Reserved,
+    ) -> Result<Signed, Cause> {
+        let payment = reserved.payment.clone();
+        let signed = self.sign(call, payer, reserved, false).await;
+        if signed.is_err() {
+            let journal = self.journal.until(call.deadline.for_cleaning_up());
+            match journal.advance(&payment, Event::Abandoned, Attachment::None).await {
+                Ok(released) => call.finding.update(released),
+                // No repeat can find the reservation there, and so none can sign it.
+                Err(Cause::Journal { fault: JournalFault::Replaced, .. }) => {
+                    call.finding = Finding::Absent;
+                }
+                Err(cause) => {
+                    tracing::warn!(payment = %payment.id, ?cause, "held until it expires")
                 }
             }
-        })
+        }
+        signed
     }
 
     /// Takes up an earlier call's payment under its own nonce, so that at most one of them lands.
     pub(super) async fn resume(
         &self,
+        call: &mut Call<'_>,
+        payer: &Payer,
         payment: Payment,
-        presentation: Presentation,
         seller: &Seller,
-    ) -> Result<Signed, Rejection> {
-        seller.permits(&presentation.target.url)?;
-        if payment.state == State::Open {
-            let policy = self.wallet.policy();
-            policy.judge(&payment.offer(policy), &self.constraints)?;
+    ) -> Result<Signed, Cause> {
+        let stored = self.journal.until(call.deadline.at()).credential(&payment).await?;
+        let (target, payload) = stored.and_then(presentation).ok_or(Cause::NotPresentable)?;
+        seller.permits(&target.url)?;
+        if matches!(payment.funds, Funds::Reserved | Funds::Out) {
+            self.policy.judge(&payment.offer(), &call.constraints())?;
         }
-        match presentation.envelope() {
-            Some(_) => Ok(Signed { payment, presentation, again: true }),
-            // A failure releases nothing here: a power cut may have lost the record of a sending.
-            None => {
-                self.check_lifetime(&payment)?;
-                self.wallet.0.node.until(self.patience.deadline).check_network().await?;
-                self.sign(Reserved { payment, presentation }, true).await
-            }
+        if payload.transaction().is_some() {
+            return Ok(Signed { payment, target, payload, is_resent: true });
         }
+        // It may have been reserved under other settings than this call's.
+        if payment.lifetime_ledgers() > ledgers_for(self.policy.authorization_lifetime) {
+            let expiration_ledger = payment.authorization.expiration_ledger;
+            return Err(Cause::ReservedTooLong { expiration_ledger });
+        }
+        let rpc = self.node.until(call.deadline.at());
+        call.deadline.run(async { Ok(rpc.check_network().await?) }).await?;
+        // A failure releases nothing here: a power cut may have lost the record of a sending.
+        self.sign(call, payer, Reserved { payment, target, payload }, true).await
     }
 
-    /// The payment may have been reserved under other settings than this call's.
-    fn check_lifetime(&self, payment: &Payment) -> Result<(), Rejection> {
-        let expiry = payment.authorization.expiration_ledger;
-        let ledgers_max = stellar::ledgers_for(self.wallet.policy().authorization_lifetime);
-        if expiry.saturating_sub(payment.first_ledger) <= ledgers_max {
-            return Ok(());
+    async fn sign(
+        &self,
+        call: &mut Call<'_>,
+        payer: &Payer,
+        reserved: Reserved,
+        is_resent: bool,
+    ) -> Result<Signed, Cause> {
+        let Reserved { payment, target, mut payload } = reserved;
+        let transfer = Transfer::of(&payment.authorization)?;
+        let rpc = self.node.until(call.deadline.at());
+        let signing = transfer.sign_and_simulate(&*payer.signer, rpc, self.clock.now());
+        payload.set_transaction(&call.deadline.run(signing).await?);
+
+        let journal = self.journal.until(call.deadline.for_cleaning_up());
+        let signed = Attachment::SignedPayload(payload.to_json());
+        let payment = journal.advance(&payment, Event::Signed, signed).await?;
+        call.finding.update(payment.clone());
+        // Another call may have released it meanwhile, and then it counts against no limit.
+        if !matches!(payment.funds, Funds::Out | Funds::Settled { .. }) {
+            return Err(Cause::Withdrawn);
         }
-        Err(Code::SignFailed.because(format!(
-            "This purchase was reserved for longer than STELLARSIGHT_AUTH_LIFETIME_SECONDS now \
-             allows. It is signed afresh after ledger {expiry}."
-        )))
+        Ok(Signed { payment, target, payload, is_resent })
     }
+}
 
-    async fn sign(&self, reserved: Reserved, again: bool) -> Result<Signed, Rejection> {
-        let Reserved { payment, mut presentation } = reserved;
-        let parts = &self.wallet.0;
-        let (signer, rpc) =
-            (&*self.wallet.payer()?.signer, parts.node.until(self.patience.deadline));
-        let envelope =
-            payment.authorization.sign_and_simulate(signer, rpc, parts.clock.now()).await?;
-        presentation.set_envelope(envelope);
-        parts.journal.record_signed(payment.id, &presentation)?;
-        Ok(Signed { payment, presentation, again })
+fn credential(target: &Target, payload: &Payload) -> Credential {
+    Credential {
+        url: target.url.to_string(),
+        method: target.method.to_string(),
+        in_headers: target.in_headers,
+        payload: payload.to_json(),
     }
+}
 
-    pub(super) fn show(&self, payment: &Payment) {
-        self.draft.edit(|result| result.show_payment(payment, self.wallet.policy()));
-    }
+fn presentation(
+    Credential { url, method, in_headers, payload }: Credential,
+) -> Option<(Target, Payload)> {
+    let target = Target { url: url.parse().ok()?, method: method.parse().ok()?, in_headers };
+    Some((target, Payload::from_json(&payload)?))
 }

@@ -1,180 +1,118 @@
-//! Reconciliation against a scripted node, which can be as forgetful or as far behind as a test needs.
+//! Reconciliation against a scripted node.
 
-use std::sync::Arc;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Duration,
+};
 
-use bytes::Bytes;
-use futures_util::future::BoxFuture;
-use http::{Request, Response};
-use http_body_util::{BodyExt, Full};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
-use stellar_xdr::{
-    ContractDataDurability, ContractDataEntry, LedgerEntry, LedgerEntryChange, LedgerEntryChanges,
-    LedgerEntryData, Limits, OperationMetaV2, ScAddress, ScNonceKey, ScVal, TransactionMeta,
-    TransactionMetaV4, WriteXdr,
+use stellarsight_core::{
+    Amount, Asset, Authorization, Cause, Credentials, Network, Payment, Purchase, Scheme,
+    chain::Anchor,
+    payment::{Event, Funds, Untraceable},
+    verdict::{Trace, Verdict},
 };
-use stellarsight_http::{Body, HttpError, Reach, Transport};
+use stellarsight_http::Http;
+use stellarsight_journal::{Attachment, Credential, Journal, Threading};
+use stellarsight_stellar::Node;
+use tempfile::TempDir;
+use tokio::time::Instant;
 
-use super::*;
-use crate::{
-    Authorization, Code, Http, Network,
-    fixture::{DAY_MS, Fixture, SIGNED_AT, account},
+use super::{
+    Reconciler,
+    scripted::{History, Scripted, close_time},
 };
 
+/// Every payment is signed at this ledger, unless a test says otherwise, and lasts ten more.
+const SIGNED_AT: u32 = 1000;
 const EXPIRY: u32 = SIGNED_AT + 10;
 
-#[derive(Default)]
-struct History {
-    latest: u32,
-    oldest: u32,
-    /// How far the node that serves events trails the rest.
-    events_lag: u32,
-    nonces_lapsed: bool,
-    transactions_unknown: bool,
-    pubnet: bool,
-    /// Hash, ledger and the authorizations that each transaction used.
-    transactions: Vec<(String, u32, Vec<Authorization>)>,
-    calls: Vec<String>,
+const OPEN: Funds = Funds::Out;
+const RELEASED: Funds = Funds::Released;
+const UNTRACEABLE: Funds = Funds::Untraceable(Untraceable::Forgotten);
+const ELSEWHERE: Funds = Funds::Untraceable(Untraceable::OtherChain);
+
+fn settled(trace: Trace) -> Funds {
+    Funds::Settled { amount: Amount::new(1), trace }
 }
 
-fn xdr(value: &impl WriteXdr) -> String {
-    value.to_xdr_base64(Limits::none()).unwrap()
+fn moved_in(hash: &str) -> Funds {
+    settled(Trace::Found(hash.into()))
 }
 
-fn nonce_entry(used: &Authorization) -> LedgerEntryData {
-    LedgerEntryData::ContractData(ContractDataEntry {
-        contract: ScAddress::Account(used.payer.clone()),
-        key: ScVal::LedgerKeyNonce(ScNonceKey { nonce: used.nonce }),
-        durability: ContractDataDurability::Temporary,
-        ..Default::default()
-    })
+fn account(seed: u8) -> String {
+    stellar_strkey::ed25519::PublicKey([seed; 32]).to_string().as_str().to_owned()
 }
 
-impl History {
-    fn transfers(&self) -> impl Iterator<Item = (&String, u32, &Authorization)> {
-        let all = self.transactions.iter();
-        all.flat_map(|(hash, ledger, used)| used.iter().map(move |used| (hash, *ledger, used)))
-    }
-
-    fn answer(&self, method: &str, params: &Value) -> Option<Value> {
-        let network = if self.pubnet { Network::Pubnet } else { Network::Testnet };
-        match method {
-            "getNetwork" => Some(json!({"passphrase": network.passphrase()})),
-            "getHealth" => Some(
-                json!({"latestLedger": self.latest - self.events_lag, "oldestLedger": self.oldest}),
-            ),
-            "getLedgerEntries" => {
-                let keys = params["keys"].as_array().filter(|keys| keys.len() <= 200)?;
-                let live = self.transfers().map(|(_, ledger, used)| (ledger, nonce_entry(used)));
-                let live = live.filter(|(_, entry)| {
-                    !self.nonces_lapsed && keys.contains(&xdr(&entry.to_key()).into())
-                });
-                let entries = live.map(
-                    |(ledger, entry)| json!({"xdr": xdr(&entry), "lastModifiedLedgerSeq": ledger}),
-                );
-                Some(json!({"entries": entries.collect::<Vec<_>>(), "latestLedger": self.latest}))
-            }
-            "getEvents" => self.events(params),
-            _ => Some(self.transaction(&params["hash"])),
-        }
-    }
-
-    fn events(&self, params: &Value) -> Option<Value> {
-        let latest = u64::from(self.latest - self.events_lag);
-        let (start, skip) = match params["pagination"]["cursor"].as_str() {
-            Some(cursor) => (0, cursor.parse::<usize>().unwrap() + 1),
-            None => (
-                params["startLedger"]
-                    .as_u64()
-                    .filter(|s| (self.oldest.into()..=latest).contains(s))?,
-                0,
-            ),
-        };
-        let end = params["endLedger"].as_u64().unwrap_or(u64::MAX).min(latest + 1);
-        let payee = &params["filters"][0]["topics"][0][2];
-        let events = self.transfers().enumerate().skip(skip).filter(|(_, (_, ledger, used))| {
-            (start..end).contains(&u64::from(*ledger))
-                && *payee == xdr(&ScVal::Address(used.pay_to.clone()))
-        });
-        let events = events.take(params["pagination"]["limit"].as_u64()? as usize);
-        let events = events.map(|(id, (hash, ledger, _))| json!({"id": id.to_string(), "ledger": ledger, "txHash": hash}));
-        Some(json!({"events": events.collect::<Vec<_>>(), "latestLedger": latest}))
-    }
-
-    fn transaction(&self, hash: &Value) -> Value {
-        let found = self.transactions.iter().find(|(known, ..)| known == hash);
-        let Some((.., used)) = found.filter(|_| !self.transactions_unknown) else {
-            return json!({"status": if hash == "failed" { "FAILED" } else { "NOT_FOUND" }});
-        };
-        let created = |used| {
-            LedgerEntryChange::Created(LedgerEntry {
-                data: nonce_entry(used),
-                ..Default::default()
-            })
-        };
-        let changes =
-            LedgerEntryChanges(used.iter().map(created).collect::<Vec<_>>().try_into().unwrap());
-        let operations =
-            vec![OperationMetaV2 { changes, ..Default::default() }].try_into().unwrap();
-        let meta = TransactionMeta::V4(TransactionMetaV4 { operations, ..Default::default() });
-        json!({"status": "SUCCESS", "resultMetaXdr": xdr(&meta)})
-    }
+fn soon() -> Instant {
+    Instant::now() + Duration::from_secs(60)
 }
 
-struct Scripted(Arc<Mutex<History>>);
-
-impl Transport for Scripted {
-    fn send(
-        &self,
-        request: Request<Bytes>,
-        _: Reach,
-    ) -> BoxFuture<'_, Result<Response<Body>, HttpError>> {
-        let call: Value = serde_json::from_slice(request.body()).unwrap();
-        let (mut history, method) = (self.0.lock(), call["method"].as_str().unwrap());
-        history.calls.push(method.into());
-        let answer = match history.answer(method, &call["params"]) {
-            Some(result) => json!({"result": result}),
-            None => json!({"error": {"code": -32600, "message": "out of range"}}),
-        };
-        let body = Full::from(answer.to_string()).map_err(|never| match never {}).boxed_unsync();
-        Box::pin(async { Ok(Response::new(body)) })
-    }
-}
-
-struct World(Fixture, Arc<Mutex<History>>);
-
-/// State, transaction hash, and whether the ledger will be asked again.
-type Standing = (State, Option<String>, bool);
-
-const OPEN: Standing = (State::Open, None, true);
-const RELEASED: Standing = (State::Released, None, false);
-const UNTRACEABLE: Standing = (State::Untraceable, None, false);
-
-fn moved_in(hash: &str) -> Standing {
-    (State::Moved, Some(hash.into()), false)
+struct World {
+    reconciler: Reconciler,
+    journal: Journal,
+    node: Arc<Mutex<History>>,
+    nonce: AtomicI64,
+    home: TempDir,
 }
 
 impl World {
-    fn new(history: History) -> (Self, Payment) {
-        let history = Arc::new(Mutex::new(history));
-        let fixture = Fixture::new(Http::new(Scripted(history.clone())));
-        let payment = fixture.reserve(1).unwrap();
-        (Self(fixture, history), payment)
+    async fn new(history: History) -> (Self, Payment) {
+        let (home, node) = (TempDir::new().unwrap(), Arc::new(Mutex::new(history)));
+        let journal = Journal::new(home.path().into(), Threading::Inline);
+        let (http, url) =
+            (Http::new(Scripted(node.clone())), "http://rpc.example".parse().unwrap());
+        let rpc = Arc::new(Node::new(http, url, Network::Testnet));
+        let reconciler = Reconciler::new(journal.clone(), rpc, Network::Testnet);
+        let world = Self { reconciler, journal, node, nonce: AtomicI64::new(1), home };
+        let payment = world.sent(2, SIGNED_AT).await;
+        (world, payment)
+    }
+
+    async fn sent(&self, payee: u8, ledger: u32) -> Payment {
+        let nonce = self.nonce.fetch_add(1, Ordering::Relaxed);
+        let authorization = Authorization {
+            network: Network::Testnet,
+            scheme: Scheme::Exact,
+            credentials: Credentials::Address,
+            payer: account(1),
+            pay_to: account(payee),
+            asset: Asset::well_known(Network::Testnet, "USDC").unwrap().contract,
+            amount: Amount::new(1),
+            nonce,
+            expiration_ledger: ledger + 10,
+        };
+        let request = i128::from(nonce).to_be_bytes();
+        let purchase =
+            Purchase { agent: "local".into(), request, as_sent: request, key: None, alias: None };
+        let anchor = Anchor { ledger, close_ms: Some(i64::from(close_time(ledger)) * 1000) };
+        let new = Payment::reserved(purchase, Default::default(), authorization, anchor, 0);
+        let [url, method, payload] = Default::default();
+        let credential = Credential { url, method, in_headers: true, payload };
+        let reserved = self.journal.reserve(new, credential, None, Vec::new()).await.unwrap();
+        self.journal.advance(&reserved, Event::Signed, Attachment::None).await.unwrap()
+    }
+
+    async fn settle(&self, payment: &Payment, hash: &str) {
+        let settled = Event::Ledger(Verdict::Settled { hash: hash.into(), close_ms: None });
+        self.journal.advance(payment, settled, Attachment::None).await.unwrap();
     }
 
     fn land(&self, hash: &str, ledger: u32, payments: &[&Payment]) {
         let used = payments.iter().map(|payment| payment.authorization.clone()).collect();
-        self.1.lock().transactions.push((hash.into(), ledger, used));
+        self.node.lock().transactions.push((hash.into(), ledger, used));
     }
 
-    async fn standing(&self, payment: &Payment) -> Standing {
-        self.0.wallet.reconcile().await.unwrap();
-        let Payment { state, tx_hash, tracing, .. } = self.0.reload(payment);
-        (state, tx_hash, tracing)
+    async fn standing(&self, payment: &Payment) -> Funds {
+        self.reconciler.reconcile_all(soon()).await.unwrap();
+        self.journal.payment(payment.id).await.unwrap().unwrap().funds
     }
 
     fn calls(&self, method: &str) -> usize {
-        self.1.lock().calls.iter().filter(|called| *called == method).count()
+        self.node.lock().calls.iter().filter(|called| *called == method).count()
     }
 }
 
@@ -193,7 +131,7 @@ async fn an_unused_payment_is_released_only_once_every_ledger_of_its_life_was_se
         (History { oldest: SIGNED_AT + 1, ..at(5000) }, UNTRACEABLE),
         (History { oldest: EXPIRY + 1, ..at(5000) }, UNTRACEABLE),
     ] {
-        let (world, payment) = World::new(history);
+        let (world, payment) = World::new(history).await;
         assert_eq!(world.standing(&payment).await, expected);
     }
 }
@@ -201,7 +139,7 @@ async fn an_unused_payment_is_released_only_once_every_ledger_of_its_life_was_se
 #[tokio::test]
 async fn a_live_nonce_proves_the_payment_and_a_lapsed_one_disproves_nothing() {
     let lapsed = |history| History { nonces_lapsed: true, ..history };
-    let (hash_pending, hash_lost) = ((State::Moved, None, true), (State::Moved, None, false));
+    let (hash_pending, hash_lost) = (settled(Trace::Sought), settled(Trace::Lost));
     for (history, ledger, expected) in [
         (at(SIGNED_AT + 1), SIGNED_AT + 1, moved_in("a")),
         (History { events_lag: 1, ..at(SIGNED_AT + 1) }, SIGNED_AT + 1, hash_pending.clone()),
@@ -213,7 +151,7 @@ async fn a_live_nonce_proves_the_payment_and_a_lapsed_one_disproves_nothing() {
         (lapsed(History { oldest: EXPIRY, ..at(5000) }), EXPIRY - 1, UNTRACEABLE),
         (lapsed(History { transactions_unknown: true, ..at(5000) }), EXPIRY, OPEN),
     ] {
-        let (world, payment) = World::new(history);
+        let (world, payment) = World::new(history).await;
         world.land("a", ledger, &[&payment]);
         assert_eq!(world.standing(&payment).await, expected);
     }
@@ -221,16 +159,17 @@ async fn a_live_nonce_proves_the_payment_and_a_lapsed_one_disproves_nothing() {
 
 #[tokio::test]
 async fn a_payment_seen_to_move_stays_moved_when_its_nonce_and_events_are_gone() {
-    let (world, payment) = World::new(History { transactions_unknown: true, ..at(SIGNED_AT + 1) });
+    let (world, payment) =
+        World::new(History { transactions_unknown: true, ..at(SIGNED_AT + 1) }).await;
     world.land("a", SIGNED_AT + 1, &[&payment]);
     world.standing(&payment).await;
-    *world.1.lock() = at(5000);
-    assert_eq!(world.standing(&payment).await, (State::Moved, None, false));
+    *world.node.lock() = at(5000);
+    assert_eq!(world.standing(&payment).await, settled(Trace::Lost));
 }
 
 #[tokio::test]
 async fn a_live_nonce_narrows_the_search_to_its_own_ledger() {
-    let (world, payment) = World::new(at(EXPIRY));
+    let (world, payment) = World::new(at(EXPIRY)).await;
     let mut other = payment.clone();
     other.authorization.nonce = -1;
     world.land("another", SIGNED_AT, &[&other]);
@@ -242,45 +181,42 @@ async fn a_live_nonce_narrows_the_search_to_its_own_ledger() {
 #[tokio::test]
 async fn the_last_ledger_is_awaited_while_the_node_still_has_it() {
     let forgetful = History { oldest: EXPIRY, nonces_lapsed: true, ..at(5000) };
-    let (world, payment) = World::new(History { transactions_unknown: true, ..forgetful });
+    let (world, payment) = World::new(History { transactions_unknown: true, ..forgetful }).await;
     world.land("a", EXPIRY, &[&payment]);
     assert_eq!(world.standing(&payment).await, OPEN);
 }
 
 #[tokio::test]
 async fn a_named_transaction_counts_only_if_it_consumed_this_nonce_of_this_payer() {
-    let (world, mut payment) = World::new(at(SIGNED_AT));
+    let (world, payment) = World::new(at(SIGNED_AT)).await;
     let mut stranger = payment.clone();
     stranger.authorization.payer = account(9);
-    world.land("other", SIGNED_AT, &[&world.0.reserve(1).unwrap(), &stranger]);
-    let rpc = world.0.wallet.0.node.within(TIMEOUT);
+    world.land("other", SIGNED_AT, &[&world.sent(2, SIGNED_AT).await, &stranger]);
+    let examine = async |payment: &Payment, claimed| {
+        world.reconciler.examine_one(payment, Some(claimed), soon()).await.verdicts
+    };
     for claimed in ["other", "failed", "made-up"] {
-        world.0.wallet.reconcile_one(rpc, &mut payment, Some(claimed)).await.unwrap();
-        assert_eq!(payment.state, State::Open);
+        assert_eq!(examine(&payment, claimed).await, []);
     }
-    let payer = account(9);
-    let nonces = async |hash| stellar::transaction_nonces(rpc, hash, &payer).await.unwrap();
-    assert_eq!((nonces("failed").await, nonces("made-up").await), (Some(Vec::new()), None));
 
     world.land("ours", SIGNED_AT, &[&payment]);
-    world.1.lock().calls.clear();
-    for _ in 0..2 {
-        world.0.wallet.reconcile_one(rpc, &mut payment, Some("ours")).await.unwrap();
-    }
-    assert_eq!(payment.tx_hash.as_deref(), Some("ours"));
-    assert_eq!(world.1.lock().calls, ["getTransaction"]);
+    world.node.lock().calls.clear();
+    let verdict = Verdict::Settled { hash: "ours".into(), close_ms: None };
+    assert_eq!(examine(&payment, "ours").await, [(0, verdict.clone())]);
+    assert_eq!(examine(&payment.apply(&Event::Ledger(verdict)), "ours").await, []);
+    assert_eq!(world.node.lock().calls, ["getTransaction"]);
 }
 
 #[tokio::test]
 async fn a_known_transaction_is_fetched_again_only_where_it_could_hide_another_payment() {
-    let (world, hidden) = World::new(History { nonces_lapsed: true, ..at(5000) });
-    let [beside, alone, unused] = [(); 3].map(|()| world.0.reserve(1).unwrap());
-    let elsewhere = world.0.reserve_for(1, 3, SIGNED_AT).unwrap();
+    let (world, hidden) = World::new(History { nonces_lapsed: true, ..at(5000) }).await;
+    let sent = |payee| world.sent(payee, SIGNED_AT);
+    let (beside, alone, unused, elsewhere) =
+        (sent(2).await, sent(2).await, sent(2).await, sent(3).await);
     world.land("wrapped", EXPIRY, &[&beside, &hidden, &elsewhere]);
     world.land("single", EXPIRY, &[&alone]);
-    world.0.pass(1000);
-    world.0.journal().decide(beside.id, &Verdict::MovedIn("wrapped".into())).unwrap();
-    world.0.journal().decide(alone.id, &Verdict::MovedIn("single".into())).unwrap();
+    world.settle(&beside, "wrapped").await;
+    world.settle(&alone, "single").await;
 
     assert_eq!(world.standing(&hidden).await, moved_in("wrapped"));
     assert_eq!(world.standing(&elsewhere).await, moved_in("wrapped"));
@@ -290,7 +226,7 @@ async fn a_known_transaction_is_fetched_again_only_where_it_could_hide_another_p
 
 #[tokio::test]
 async fn a_payment_on_a_later_page_of_events_is_found() {
-    let (world, payment) = World::new(History { nonces_lapsed: true, ..at(5000) });
+    let (world, payment) = World::new(History { nonces_lapsed: true, ..at(5000) }).await;
     let mut other = payment.clone();
     other.authorization.nonce = -1;
     world.land("crowd", EXPIRY, &[&other; 1000]);
@@ -302,32 +238,79 @@ async fn a_payment_on_a_later_page_of_events_is_found() {
 
 #[tokio::test]
 async fn many_open_payments_share_their_lookups() {
-    let (world, first) = World::new(at(50_000));
+    let (world, first) = World::new(at(50_000)).await;
     for index in 0..201 {
-        world.0.pass(DAY_MS);
-        world.0.reserve_for(1, 2, if index < 100 { SIGNED_AT + index } else { 20_000 }).unwrap();
+        world.sent(2, if index < 100 { SIGNED_AT + index % 2 } else { 20_000 }).await;
     }
     assert_eq!(world.standing(&first).await, RELEASED);
-    assert_eq!(world.0.spending(), Ok((0, 0)));
-    assert_eq!((world.calls("getLedgerEntries"), world.calls("getEvents")), (2, 3));
+    assert_eq!(world.journal.traced(Network::Testnet).await, Ok(Vec::new()));
+    let calls =
+        ["getLedgerEntries", "getHealth", "getEvents", "getLedgers"].map(|it| world.calls(it));
+    assert_eq!(calls, [2, 2, 3, 7]);
 }
 
 #[tokio::test]
-async fn a_network_that_was_reset_stops_holding_a_payment_open_after_a_day() {
-    let (world, _) = World::new(at(SIGNED_AT));
-    let signed_ahead = |payee, by| world.0.reserve_for(1, payee, SIGNED_AT + by).unwrap();
-    let payment = signed_ahead(2, super::RESET_LEDGERS_MIN + 1);
-    let stalled = signed_ahead(3, super::RESET_LEDGERS_MIN);
-    world.0.pass(DAY_MS);
+async fn one_search_spans_at_most_two_thousand_ledgers() {
+    for (later, searches) in [(2000 - 22, 1), (2000 - 21, 2)] {
+        let (world, first) = World::new(at(50_000)).await;
+        world.sent(2, SIGNED_AT + later).await;
+        assert_eq!((world.standing(&first).await, world.calls("getEvents")), (RELEASED, searches));
+    }
+}
+
+#[tokio::test]
+async fn another_chain_with_the_same_passphrase_releases_nothing() {
+    let shifted = |shift, history| History { shift, ..history };
+    for (history, expected) in [
+        (shifted(1, at(EXPIRY)), ELSEWHERE),
+        (shifted(5000, at(10)), ELSEWHERE),
+        (History { health_lacks_times: true, ..shifted(1, at(EXPIRY)) }, ELSEWHERE),
+        (History { health_lacks_times: true, ..at(EXPIRY) }, RELEASED),
+        (at(10), OPEN),
+        (History { shifts_at: Some("getEvents"), ..at(EXPIRY) }, OPEN),
+    ] {
+        let (world, payment) = World::new(history).await;
+        assert_eq!(world.standing(&payment).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_payments_own_chain_decides_it_when_it_comes_back() {
+    for (latest, expected) in [(SIGNED_AT - 1, ELSEWHERE), (SIGNED_AT, OPEN), (EXPIRY, RELEASED)] {
+        let (world, payment) = World::new(History { shift: 1, ..at(EXPIRY) }).await;
+        assert_eq!(world.standing(&payment).await, ELSEWHERE);
+        *world.node.lock() = at(latest);
+        assert_eq!(world.standing(&payment).await, expected);
+    }
+}
+
+#[tokio::test]
+async fn a_payment_that_can_still_land_costs_one_lookup() {
+    let (world, payment) = World::new(at(SIGNED_AT)).await;
     assert_eq!(world.standing(&payment).await, OPEN);
-    world.0.pass(1);
-    assert_eq!(world.standing(&payment).await, UNTRACEABLE);
-    assert_eq!(world.standing(&stalled).await, OPEN);
+    assert_eq!(world.node.lock().calls, ["getNetwork", "getLedgerEntries"]);
+}
+
+#[tokio::test]
+async fn a_transaction_that_another_process_has_just_matched_is_not_taken_for_a_strangers() {
+    let (world, payment) = World::new(History { nonces_lapsed: true, ..at(5000) }).await;
+    world.land("ours", EXPIRY, &[&payment]);
+    world.settle(&payment, "ours").await;
+    let refreshed = world.reconciler.examine_one(&payment, None, soon()).await.verdicts;
+    assert_eq!(refreshed, [(0, Verdict::Settled { hash: "ours".into(), close_ms: None })]);
+}
+
+#[tokio::test]
+async fn a_repeat_learns_the_verdict_even_where_the_journal_cannot_record_it() {
+    let (world, payment) = World::new(at(EXPIRY)).await;
+    std::fs::remove_dir_all(world.home.path()).unwrap();
+    assert_eq!(world.reconciler.refresh(payment, soon()).await.funds, RELEASED);
 }
 
 #[tokio::test]
 async fn another_networks_node_decides_nothing() {
-    let (world, payment) = World::new(History { pubnet: true, ..at(5000) });
-    assert_eq!(world.0.wallet.reconcile().await.unwrap_err().code, Code::UnsupportedNetwork);
-    assert_eq!(world.0.reload(&payment).state, State::Open);
+    let (world, payment) = World::new(History { pubnet: true, ..at(5000) }).await;
+    let refused = world.reconciler.reconcile_all(soon()).await;
+    assert!(matches!(refused, Err(Cause::RpcOnOtherNetwork { .. })), "{refused:?}");
+    assert_eq!(world.journal.payment(payment.id).await, Ok(Some(payment)));
 }

@@ -16,15 +16,18 @@ use rmcp::{
 };
 use serde_json::{Value, json};
 use sse_stream::SseStream;
+use stellarsight_core::{
+    Cause, ToolCall,
+    cause::{ChallengeFault, SellerFault},
+};
 use stellarsight_http::{Http, HttpError, Limits};
-use stellarsight_x402::{Code, Rejection};
 use tokio::{
     sync::mpsc,
     time::{Instant, timeout_at},
 };
 
-use super::{Exchange, Payment, Reply, Said, Target, failure, tool_reply, web};
-use crate::{Body, ToolCall};
+use super::{Exchange, Paying, Reply, ReplyKind, Target, failure, fault, tool_reply, web};
+use crate::Body;
 
 const PAYMENT_META: &str = "x402/payment";
 const SESSION_HEADER: &str = "mcp-session-id";
@@ -48,11 +51,11 @@ struct Session {
 struct Line {
     target: Target,
     limits: Limits,
-    patience: Instant,
+    retry_until: Instant,
     session_headers: HeaderMap,
     payment_headers: HeaderMap,
     /// The last exchange as it came, so that a tool's answer keeps every field and digit.
-    last: Option<Result<Reply, Rejection>>,
+    last: Option<Result<Reply, Cause>>,
 }
 
 impl Tool {
@@ -60,12 +63,12 @@ impl Tool {
         Self { http, call, session: None }
     }
 
-    pub(super) async fn call(&mut self, exchange: Exchange<'_>) -> Result<Reply, Rejection> {
-        let Exchange { target, payment, limits, patience } = exchange;
+    pub(super) async fn call(&mut self, exchange: Exchange<'_>) -> Result<Reply, Cause> {
+        let Exchange { target, payment, limits, retry_until } = exchange;
         let open = self.session.take().filter(|open| open.line.lock().target.url == target.url);
         let session = match open {
             Some(session) => session,
-            None => match Session::open(&self.http, target, limits, patience).await {
+            None => match Session::open(&self.http, target, limits, retry_until).await {
                 Ok(session) => session,
                 Err(refused) => return *refused,
             },
@@ -75,9 +78,10 @@ impl Tool {
             .with_arguments(self.call.arguments.clone());
         {
             let mut line = session.line.lock();
-            (line.limits, line.patience, line.last) = (limits, patience, None);
-            if let Some(Payment { payload, headers }) = payment {
-                params.meta.get_or_insert_default().insert(PAYMENT_META.into(), payload.clone());
+            (line.limits, line.retry_until, line.last) = (limits, retry_until, None);
+            if let Some(Paying { json, headers }) = payment {
+                let payload = serde_json::from_str(json).unwrap_or_default();
+                params.meta.get_or_insert_default().insert(PAYMENT_META.into(), payload);
                 line.payment_headers = headers;
             }
         }
@@ -95,12 +99,12 @@ impl Session {
         http: &Http,
         target: &Target,
         limits: Limits,
-        patience: Instant,
-    ) -> Result<Self, Box<Result<Reply, Rejection>>> {
+        retry_until: Instant,
+    ) -> Result<Self, Box<Result<Reply, Cause>>> {
         let line = Arc::new(Mutex::new(Line {
             target: target.clone(),
             limits: Limits { body_bytes: HANDSHAKE_BYTES_MAX, ..limits },
-            patience,
+            retry_until,
             session_headers: HeaderMap::new(),
             payment_headers: HeaderMap::new(),
             last: None,
@@ -112,10 +116,11 @@ impl Session {
         }
         let last = line.lock().last.take();
         Err(Box::new(match last {
-            Some(Ok(Reply { said: Said::PaymentRequired, .. })) => Err(Code::ChallengeMalformed
-                .because("The MCP server asks for payment before any tool is called.")),
-            Some(Ok(Reply { said: Said::Delivered, .. })) | None => {
-                Err(Code::UpstreamError.because("The seller did not complete an MCP handshake."))
+            Some(Ok(Reply { kind: ReplyKind::PaymentRequired, .. })) => {
+                Err(ChallengeFault::BeforeAnyCall.into())
+            }
+            Some(Ok(Reply { kind: ReplyKind::Delivered, .. })) | None => {
+                Err(SellerFault::NoHandshake.into())
             }
             Some(failed) => failed,
         }))
@@ -146,7 +151,7 @@ impl Transport<RoleClient> for Posting {
             let reply = post(&http, &line, &message).await;
             let JsonRpcMessage::Request(request) = message else { return Ok(()) };
             let delivered =
-                reply.as_ref().ok().filter(|reply| matches!(reply.said, Said::Delivered));
+                reply.as_ref().ok().filter(|reply| matches!(reply.kind, ReplyKind::Delivered));
             let response = delivered.and_then(|reply| match request.request {
                 ClientRequest::InitializeRequest(_) => agree_on_version(&line, reply),
                 // A tool's answer may be large, and rmcp needs to know only that it came.
@@ -179,16 +184,16 @@ async fn post(
     http: &Http,
     line: &Mutex<Line>,
     message: &ClientJsonRpcMessage,
-) -> Result<Reply, Rejection> {
+) -> Result<Reply, Cause> {
     let mut request = Request::builder().header(ACCEPT, "application/json, text/event-stream");
-    let (target, limits, patience) = {
+    let (target, limits, retry_until) = {
         let line = line.lock();
         for (name, value) in line.session_headers.iter().chain(&line.payment_headers) {
             request = request.header(name, value);
         }
-        (line.target.clone(), line.limits, line.patience)
+        (line.target.clone(), line.limits, line.retry_until)
     };
-    let exchange = Exchange { target: &target, payment: None, limits, patience };
+    let exchange = Exchange { target: &target, payment: None, limits, retry_until };
     let response = web::open(http, request, Some(&Body::json(&json!(message))), &exchange).await?;
     if let Some(session) = response.headers().get(SESSION_HEADER) {
         line.lock().session_headers.insert(SESSION_HEADER, session.clone());
@@ -205,9 +210,9 @@ async fn post(
         Ok(None) => {
             let ended =
                 HttpError::Interrupted("the event stream ended, or passed the size limit".into());
-            reply.said = Said::Failed(failure(&target.url, &ended));
+            reply.kind = ReplyKind::Failed(fault(&target.url, &ended));
         }
-        Err(_) => reply.said = Said::Failed(failure(&target.url, &HttpError::Timeout)),
+        Err(_) => reply.kind = ReplyKind::Failed(fault(&target.url, &HttpError::Timeout)),
     }
     Ok(reply)
 }

@@ -8,14 +8,14 @@ mod web;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderValue, Method};
-use serde_json::Value;
+use stellarsight_core::{Cause, Network, cause::SellerFault};
 use stellarsight_http::{Guard, HEADER_BYTES_MAX, Http, HttpError, Limits};
-use stellarsight_x402::{Code, Network, Rejection, header};
+use stellarsight_x402::{Payload, header};
 use tokio::time::Instant;
 use url::Url;
 
-pub(crate) use self::reply::{Reply, Said};
-use crate::{Body, ToolCall};
+pub(crate) use self::reply::{Reply, ReplyKind};
+use crate::{Body, Origin, PayRequest};
 
 /// A delivered answer, after decompression.
 pub const ANSWER_BYTES_MAX: usize = 16 * 1024 * 1024;
@@ -24,7 +24,7 @@ const REFUSAL_BYTES_MAX: usize = 1024 * 1024;
 const REDIRECTS_MAX: usize = 5;
 /// How long the answer to a sent payment is awaited, caller or no caller: longer than the five
 /// minutes that sellers allow themselves.
-const PAID_ANSWER_TIMEOUT: Duration = Duration::from_secs(330);
+pub const PAID_ANSWER_TIMEOUT: Duration = Duration::from_secs(330);
 /// Node allows 16 KiB of headers in all, so a longer payment is not sent twice over.
 const MIRRORED_BYTES_MAX: usize = 7 * 1024;
 
@@ -38,6 +38,14 @@ pub(crate) struct Target {
     pub(crate) in_headers: bool,
 }
 
+/// The way to every seller, and the rules on where a request may go.
+#[derive(Clone)]
+pub(crate) struct Sellers {
+    http: Http,
+    guard: Guard,
+    network: Network,
+}
+
 /// One request to one seller, which can be made unpaid and paid.
 pub(crate) struct Seller {
     http: Http,
@@ -47,24 +55,30 @@ pub(crate) struct Seller {
     tool: Option<mcp::Tool>,
 }
 
-impl Seller {
-    pub(crate) fn new(
-        http: Http,
-        guard: Guard,
-        network: Network,
-        body: Option<Body>,
-        tool: Option<ToolCall>,
-    ) -> Self {
-        let tool = tool.map(|call| mcp::Tool::new(http.clone(), call));
-        Self { http, guard, network, body, tool }
+impl Sellers {
+    pub(crate) fn new(http: Http, guard: Guard, network: Network) -> Self {
+        Self { http, guard, network }
     }
 
+    /// The seller of a request that begins at `url`.
+    pub(crate) fn of(&self, request: &PayRequest, url: &Url) -> Seller {
+        let Self { http, guard, network } = self.clone();
+        let guard = match request.origin {
+            Origin::Model => guard,
+            Origin::Person => guard.allowing(url),
+        };
+        let tool = request.tool.clone().map(|call| mcp::Tool::new(http.clone(), call));
+        Seller { http, guard, network, body: request.body.clone(), tool }
+    }
+}
+
+impl Seller {
     /// The unpaid request, through any redirects. Returns the reply and where it came from.
     pub(crate) async fn ask(
         &mut self,
         mut target: Target,
         deadline: Instant,
-    ) -> Result<(Target, Reply), Rejection> {
+    ) -> Result<(Target, Reply), Cause> {
         for _ in 0..=REDIRECTS_MAX {
             let limits = self.limits(&target.url, deadline)?;
             let reply = self.exchange(&target, None, limits, deadline).await?;
@@ -76,39 +90,36 @@ impl Seller {
                 }
             }
         }
-        Err(Code::UpstreamError
-            .because(format!("The seller redirected more than {REDIRECTS_MAX} times.")))
+        Err(SellerFault::TooManyRedirects { max: REDIRECTS_MAX }.into())
     }
 
     /// The paid request. It goes only to `target` and follows no redirect. A busy seller is asked
-    /// again, with the same payment, until `patience` ends.
+    /// again, with the same payment, until `retry_until` ends.
     pub(crate) async fn present(
         &mut self,
         target: &Target,
-        payload: &Value,
-        patience: Instant,
-    ) -> Result<Reply, Rejection> {
+        payload: &Payload,
+        retry_until: Instant,
+    ) -> Result<Reply, Cause> {
         let limits =
-            self.limits(&target.url, patience.max(Instant::now() + PAID_ANSWER_TIMEOUT))?;
-        let encoded = header::encode(&payload.to_string());
-        let payment = Payment { payload, headers: payment_headers(target, payload, &encoded) };
-        let mut reply = self.exchange(target, Some(payment), limits, patience).await?;
+            self.limits(&target.url, retry_until.max(Instant::now() + PAID_ANSWER_TIMEOUT))?;
+        let json = payload.to_json();
+        let encoded = header::encode(&json);
+        let payment = Paying { json: &json, headers: payment_headers(target, payload, &encoded) };
+        let mut reply = self.exchange(target, Some(payment), limits, retry_until).await?;
         reply.scrub(&encoded);
-        reply.scrub(payload["payload"]["transaction"].as_str().unwrap_or(&encoded));
+        reply.scrub(&payload.transaction().unwrap_or(encoded));
         Ok(reply)
     }
 
     /// Judges a destination without contacting it.
-    pub(crate) fn permits(&self, url: &Url) -> Result<(), Rejection> {
+    pub(crate) fn permits(&self, url: &Url) -> Result<(), Cause> {
         self.limits(url, Instant::now()).map(drop)
     }
 
-    fn limits(&self, url: &Url, deadline: Instant) -> Result<Limits, Rejection> {
+    fn limits(&self, url: &Url, deadline: Instant) -> Result<Limits, Cause> {
         if self.network == Network::Pubnet && url.scheme() != "https" {
-            return Err(Code::PolicyRefused.because(format!(
-                "On stellar:pubnet (STELLAR_NETWORK) only https sellers are paid, and {} is not one.",
-                url.origin().ascii_serialization()
-            )));
+            return Err(Cause::Unencrypted { origin: url.origin().ascii_serialization() });
         }
         let reach = self.guard.reach(url).map_err(|error| failure(url, &error))?;
         Ok(Limits { reach, deadline, body_bytes: ANSWER_BYTES_MAX })
@@ -117,11 +128,11 @@ impl Seller {
     async fn exchange(
         &mut self,
         target: &Target,
-        payment: Option<Payment<'_>>,
+        payment: Option<Paying<'_>>,
         limits: Limits,
-        patience: Instant,
-    ) -> Result<Reply, Rejection> {
-        let exchange = Exchange { target, payment, limits, patience };
+        retry_until: Instant,
+    ) -> Result<Reply, Cause> {
+        let exchange = Exchange { target, payment, limits, retry_until };
         match &mut self.tool {
             Some(tool) => tool.call(exchange).await,
             None => web::send(&self.http, self.body.as_ref(), exchange).await,
@@ -131,22 +142,23 @@ impl Seller {
 
 struct Exchange<'a> {
     target: &'a Target,
-    payment: Option<Payment<'a>>,
+    payment: Option<Paying<'a>>,
     limits: Limits,
     /// No new attempt starts after this.
-    patience: Instant,
+    retry_until: Instant,
 }
 
-struct Payment<'a> {
-    payload: &'a Value,
+/// A signed payload, in the forms in which it travels.
+struct Paying<'a> {
+    json: &'a str,
     headers: HeaderMap,
 }
 
-fn payment_headers(target: &Target, payload: &Value, encoded: &str) -> HeaderMap {
+fn payment_headers(target: &Target, payload: &Payload, encoded: &str) -> HeaderMap {
     let mut headers = HeaderMap::new();
     if let Some(mut value) = HeaderValue::from_str(encoded).ok().filter(|_| target.in_headers) {
         value.set_sensitive(true);
-        if encoded.len() <= MIRRORED_BYTES_MAX || payload["x402Version"] == 1 {
+        if encoded.len() <= MIRRORED_BYTES_MAX || payload.is_version_1() {
             headers.insert(header::X_PAYMENT, value.clone());
         }
         headers.insert(header::PAYMENT_SIGNATURE, value);
@@ -154,23 +166,21 @@ fn payment_headers(target: &Target, payload: &Value, encoded: &str) -> HeaderMap
     headers
 }
 
-fn failure(url: &Url, error: &HttpError) -> Rejection {
-    let origin = url.origin().ascii_serialization();
+fn failure(url: &Url, error: &HttpError) -> Cause {
     match error {
-        HttpError::NotPublic(_) => Code::DestinationRefused.because(format!(
-            "{origin} is not a public address, and is not in the operator's \
-             STELLARSIGHT_ALLOW_ORIGINS."
-        )),
-        HttpError::Timeout => {
-            Code::Timeout.because(format!("The seller at {origin} did not answer in time."))
+        HttpError::NotPublic(_) => Cause::NotPublic { origin: url.origin().ascii_serialization() },
+        _ => fault(url, error).into(),
+    }
+}
+
+fn fault(url: &Url, error: &HttpError) -> SellerFault {
+    let origin = url.origin().ascii_serialization();
+    match *error {
+        HttpError::Timeout => SellerFault::Timeout { origin },
+        HttpError::TooLarge(bytes_max @ HEADER_BYTES_MAX) => {
+            SellerFault::HeadersTooLarge { origin, bytes_max }
         }
-        HttpError::TooLarge(HEADER_BYTES_MAX) => Code::UpstreamError.because(format!(
-            "The seller at {origin} sent more than {HEADER_BYTES_MAX} bytes of headers."
-        )),
-        HttpError::TooLarge(_) => {
-            Code::UpstreamError.because(format!("The seller at {origin} sent too much: {error}."))
-        }
-        HttpError::Unreachable(_) | HttpError::Interrupted(_) => Code::ResourceUnreachable
-            .because(format!("The request to the seller at {origin} failed: {error}.")),
+        HttpError::TooLarge(bytes_max) => SellerFault::AnswerTooLarge { origin, bytes_max },
+        _ => SellerFault::Unreachable { origin, error: error.to_string() },
     }
 }

@@ -5,11 +5,15 @@ use http::{
     header::{ALLOW, CONTENT_TYPE, LOCATION},
 };
 use serde_json::{Map, Value};
+use stellarsight_core::{
+    cause::{ChallengeFault, SellerFault},
+    text,
+};
 use stellarsight_http::{Http, Limits, read_body, urls};
-use stellarsight_x402::{Challenge, Code, Receipt, Rejection, header, text};
+use stellarsight_x402::{Challenge, SettleResponse, header};
 use url::Url;
 
-use super::{REFUSAL_BYTES_MAX, Target, failure};
+use super::{REFUSAL_BYTES_MAX, Target, fault};
 use crate::Body;
 
 const CONTENT_TYPE_MAX: usize = 200;
@@ -20,19 +24,19 @@ pub(super) const REASON_BYTES_MAX: usize = 64 * 1024;
 
 pub(crate) struct Reply {
     pub(crate) status: u16,
-    pub(crate) said: Said,
+    pub(crate) kind: ReplyKind,
     pub(crate) body: Body,
-    pub(crate) receipt: Option<Receipt>,
+    pub(crate) receipt: Option<SettleResponse>,
     pub(crate) extensions: Option<Value>,
     pub(crate) location: Option<String>,
     /// The `PAYMENT-REQUIRED` header.
     pub(super) challenge: Option<Vec<u8>>,
 }
 
-pub(crate) enum Said {
+pub(crate) enum ReplyKind {
     Delivered,
     PaymentRequired,
-    Failed(Rejection),
+    Failed(SellerFault),
 }
 
 impl Reply {
@@ -49,41 +53,32 @@ impl Reply {
         }
         match read_body(response.into_body(), limits).await {
             Ok(bytes) => reply.body.bytes = bytes,
-            Err(error) => reply.said = Said::Failed(failure(url, &error)),
+            Err(error) => reply.kind = ReplyKind::Failed(fault(url, &error)),
         }
         reply
     }
 
     pub(super) fn of_head<B>(http: &Http, response: &Response<B>) -> Self {
         let headers = response.headers();
-        let object = |name| header::decode(headers.get(name)?.as_bytes());
+        let object = |name| header::decode::<Map<_, _>>(headers.get(name)?.as_bytes());
         let line = |name, limit| Some(text::one_line(headers.get(name)?.to_str().ok()?, limit));
         let status = response.status().as_u16();
-        let said = match status {
-            200..300 => Said::Delivered,
-            402 => Said::PaymentRequired,
-            _ => {
-                let advice = match http.retry_after(response) {
-                    _ if (300..400).contains(&status) => {
-                        ", a redirect that was not followed".into()
-                    }
-                    Some(wait) => format!(" and asks for a pause of {} s", wait.as_secs()),
-                    None => match line(ALLOW, ALLOW_MAX).filter(|_| status == 405) {
-                        Some(allowed) => format!(": `method` must be {}", text::quote(&allowed)),
-                        None => String::new(),
-                    },
-                };
-                let reason = format!("The seller answered HTTP {status}{advice}.");
-                Said::Failed(Code::UpstreamError.because(reason))
-            }
+        let kind = match status {
+            200..300 => ReplyKind::Delivered,
+            402 => ReplyKind::PaymentRequired,
+            _ => ReplyKind::Failed(SellerFault::Status {
+                status,
+                retry_after: http.retry_after(response),
+                allow: line(ALLOW, ALLOW_MAX),
+            }),
         };
         let receipt =
             object(header::PAYMENT_RESPONSE).or_else(|| object(header::X_PAYMENT_RESPONSE));
         Self {
             status,
-            said,
+            kind,
             body: Body { content_type: line(CONTENT_TYPE, CONTENT_TYPE_MAX), ..Body::default() },
-            receipt: receipt.as_ref().map(Receipt::from_object),
+            receipt: receipt.as_ref().map(SettleResponse::from_object),
             extensions: object(header::EXTENSION_RESPONSES)
                 .and_then(|o| text::clean_json(&o.into())),
             location: line(LOCATION, LOCATION_MAX).filter(|_| (300..400).contains(&status)),
@@ -91,7 +86,7 @@ impl Reply {
         }
     }
 
-    pub(crate) fn challenge(&self) -> Result<Challenge, Rejection> {
+    pub(crate) fn challenge(&self) -> Result<Challenge, ChallengeFault> {
         Challenge::read(self.challenge.as_deref(), &self.body.bytes)
     }
 
@@ -113,7 +108,10 @@ impl Reply {
             }
         };
         let in_receipt = self.receipt.as_ref().and_then(|receipt| receipt.error.clone());
-        in_receipt.or_else(|| cause_in(header::decode(self.challenge.as_ref()?)?)).or_else(in_body)
+        in_receipt
+            .or_else(|| cause_in(header::decode(self.challenge.as_ref()?)?))
+            .or_else(in_body)
+            .map(|said| text::excerpt(&said))
     }
 
     /// Where this reply sends an unpaid request next. Methods change as they do in a browser.

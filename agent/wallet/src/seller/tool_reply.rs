@@ -5,9 +5,10 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
-use stellarsight_x402::{Challenge, Code, Receipt, text};
+use stellarsight_core::{cause::SellerFault, text};
+use stellarsight_x402::{Challenge, SettleResponse};
 
-use super::{Reply, Said, reply::REASON_BYTES_MAX};
+use super::{Reply, ReplyKind, reply::REASON_BYTES_MAX};
 use crate::Body;
 
 /// A field that may be missing, or of any type.
@@ -62,34 +63,34 @@ enum TextKind {
 
 /// Turns a JSON-RPC response into a challenge, a failure or the tool's own answer.
 pub(super) fn read(mut reply: Reply) -> Reply {
-    if !matches!(reply.said, Said::Delivered) {
+    if !matches!(reply.kind, ReplyKind::Delivered) {
         return reply;
     }
     let bytes = reply.body.bytes.clone();
     let response: Response = serde_json::from_slice(&bytes).unwrap_or_default();
-    let failed = |why: String| Said::Failed(Code::UpstreamError.because(why));
 
     let Some(result) = parse::<ToolResult>(response.result) else {
         let Error { message, data } = parse(response.error).unwrap_or_default();
         let nested = parse::<Attached>(data).unwrap_or_default().challenge;
         if let Some(challenge) = challenge_in([data, nested].map(|raw| raw.map(RawValue::get))) {
-            return Reply { said: Said::PaymentRequired, body: challenge, ..reply };
+            return Reply { kind: ReplyKind::PaymentRequired, body: challenge, ..reply };
         }
-        let message = text::quote_value(&small(message));
-        reply.said = failed(format!("The MCP server gave no result; its error is {message}."));
+        let error = text::quote_value(&small(message));
+        reply.kind = ReplyKind::Failed(SellerFault::NoToolResult { error });
         return reply;
     };
 
     let attached: Attached = parse(result.meta).unwrap_or_default();
     if let Some(receipt) = small(attached.receipt).as_object() {
-        reply.receipt = Some(Receipt::from_object(receipt));
+        reply.receipt = Some(SettleResponse::from_object(receipt));
     }
     let (structured, text) = (result.structured_content.map(RawValue::get), result.first_text());
-    if let Some(challenge) = challenge_in([structured, text.as_deref()]) {
-        return Reply { said: Said::PaymentRequired, body: challenge, ..reply };
-    }
+    // A result that is no error is the tool's answer, even where it quotes someone's challenge.
     if parse(result.is_error) == Some(true) {
-        reply.said = failed("The tool reported an error.".into());
+        if let Some(challenge) = challenge_in([structured, text.as_deref()]) {
+            return Reply { kind: ReplyKind::PaymentRequired, body: challenge, ..reply };
+        }
+        reply.kind = ReplyKind::Failed(SellerFault::ToolFailed);
     }
     reply.body = match (structured, text) {
         (Some(structured), _) if result.is_all_text() => json(structured.into()),

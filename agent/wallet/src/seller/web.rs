@@ -4,8 +4,8 @@ use http::{
     Method, Request, Response,
     header::{ACCEPT, CONTENT_TYPE},
 };
+use stellarsight_core::Cause;
 use stellarsight_http::Http;
-use stellarsight_x402::{Code, Rejection};
 
 use super::{Exchange, Reply, failure};
 use crate::Body;
@@ -17,7 +17,7 @@ pub(super) async fn send(
     http: &Http,
     body: Option<&Body>,
     exchange: Exchange<'_>,
-) -> Result<Reply, Rejection> {
+) -> Result<Reply, Cause> {
     let request = Request::builder().header(ACCEPT, ACCEPTED);
     // A redirect that turns the method into GET leaves the body behind.
     let body = body.filter(|_| exchange.target.method != Method::GET);
@@ -30,8 +30,8 @@ pub(super) async fn open(
     http: &Http,
     mut request: http::request::Builder,
     body: Option<&Body>,
-    Exchange { target, payment, limits, patience }: &Exchange<'_>,
-) -> Result<Response<stellarsight_http::Body>, Rejection> {
+    Exchange { target, payment, limits, retry_until }: &Exchange<'_>,
+) -> Result<Response<stellarsight_http::Body>, Cause> {
     request = request.method(&target.method).uri(target.url.as_str());
     if let Some(content_type) = body.and_then(|body| body.content_type.as_ref()) {
         request = request.header(CONTENT_TYPE, content_type);
@@ -41,8 +41,8 @@ pub(super) async fn open(
     }
     let request =
         request.body(body.map(|body| body.bytes.clone()).unwrap_or_default()).map_err(|error| {
-            Code::BadRequest.because(format!("The request cannot be sent: {error}."))
+            Cause::argument("url", format!("gives a request that cannot be sent: {error}"))
         })?;
-    let response = http.open_patiently(request, *limits, *patience).await;
+    let response = http.open_with_retry(request, *limits, *retry_until).await;
     response.map_err(|error| failure(&target.url, &error))
 }

@@ -8,9 +8,10 @@ use std::{
 
 use etcetera::BaseStrategy;
 use secrecy::{ExposeSecret, SecretString};
-use stellarsight_x402::{Code, Rejection, text};
+use stellarsight_core::text;
+use stellarsight_rejection::{Code, Rejection};
 
-use super::{KEY_FILE, files, name, rules};
+use super::{KEY_FILE, name, read_text, rules};
 
 const ENV_FILE: &str = ".env";
 /// How this program's variables begin. Another program's lines in a shared file are not judged.
@@ -204,8 +205,8 @@ impl Env {
 }
 
 fn read(path: &Path) -> Result<String, Rejection> {
-    files::read_text(path).map_err(|error| {
-        let path = files::show(path);
+    read_text(path).map_err(|error| {
+        let path = text::path(path);
         Code::ConfigMissing.because(format!("The env file {path} cannot be read: {error}."))
     })
 }
@@ -218,7 +219,7 @@ fn parse(path: &Path, text: &str) -> Result<Env, Rejection> {
             "The line for {} in {} cannot be read. Write NAME=value, close any quote above it, and \
              put a value with spaces or backslashes between single quotes.",
             text::quote(name),
-            files::show(path)
+            text::path(path)
         ))),
         None => Ok(()),
     };

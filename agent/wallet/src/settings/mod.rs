@@ -1,24 +1,33 @@
-//! The operator's settings, read from variables.
+//! The operator's settings, written in code or read from variables.
 
 mod env;
-pub(crate) mod files;
 mod rules;
+mod text_file;
 
-use std::path::PathBuf;
+use std::{ops::RangeInclusive, path::PathBuf};
 
 use secrecy::{ExposeSecret, SecretString};
+use stellarsight_core::{Amount, Credentials, Network, Policy};
 use stellarsight_http::{Guard, urls};
-use stellarsight_x402::{Code, Network, Policy, Rejection};
+use stellarsight_rejection::{Code, Rejection};
 use url::Url;
 
 pub use self::env::Env;
-use crate::{Credentials, LocalKey};
+pub(crate) use self::text_file::read_text;
+use crate::LocalKey;
 
 /// The key file's name in the wallet's home.
 pub(crate) const KEY_FILE: &str = "payer.key";
 
 const RPC_URL_DEFAULT: &str = "https://soroban-testnet.stellar.org";
 const SELLER_URL_DEFAULT: &str = "http://localhost:4023";
+
+/// The journal adds amounts as 64-bit integers, like the ledger's own classic balances.
+const LIMIT_MAX: Amount = Amount::new(1_000_000_000_000_000_000);
+const LIFETIME_SECONDS: RangeInclusive<u64> = 10..=3600;
+const DECIMALS_MAX: u8 = 18;
+const RPC_NOT_PRIVATE: &str =
+    "on stellar:pubnet it must be https, unless the node is on this machine";
 
 mod name {
     pub(super) const NETWORK: &str = "STELLAR_NETWORK";
@@ -33,6 +42,7 @@ mod name {
 
 /// Everything that the operator decides. The key is not read until it is needed.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Settings {
     pub policy: Policy,
     /// The one party that the wallet trusts.
@@ -50,6 +60,25 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Settings in code. No variable and no env file is read.
+    ///
+    /// The key is `payer.key` in `home`, unless the wallet is given a [`Signer`](crate::Signer).
+    /// Only public sellers are reached, until `guard` allows another origin.
+    pub fn new(policy: Policy, rpc_url: Url, home: impl Into<PathBuf>) -> Self {
+        let home = home.into();
+        Self {
+            policy,
+            rpc_url,
+            key_file: home.join(KEY_FILE),
+            home,
+            guard: Guard::default(),
+            credentials: Credentials::default(),
+            secret: None,
+            notice: None,
+            from_stray_file: false,
+        }
+    }
+
     /// A setting that is missing or invalid is reported by name.
     pub fn from_env(env: &Env) -> Result<Self, Rejection> {
         env.check_spelling()?;
@@ -68,6 +97,43 @@ impl Settings {
             notice: env.notice().map(Into::into),
             from_stray_file: env.is_stray,
         })
+    }
+
+    /// Holds settings from code to the rules that [`from_env`](Self::from_env) reads variables by.
+    /// A wallet whose settings fail this refuses to pay.
+    pub fn check(&self) -> Result<(), Rejection> {
+        let invalid = |field: &str, why: &str| {
+            Code::ConfigMissing.because(format!("The settings' `{field}` is invalid: {why}."))
+        };
+        let Self { policy, rpc_url, .. } = self;
+        if !urls::is_web(rpc_url) {
+            return Err(invalid("rpc_url", "it must begin with http:// or https://"));
+        }
+        if !is_private_enough(rpc_url, policy.network) {
+            return Err(invalid("rpc_url", RPC_NOT_PRIVATE));
+        }
+        if !LIFETIME_SECONDS.contains(&policy.authorization_lifetime.as_secs()) {
+            return Err(invalid("authorization_lifetime", "it must be from 10 to 3600 seconds"));
+        }
+        for allowance in &policy.allowances {
+            let asset = &allowance.asset;
+            rules::contract(&asset.contract).map_err(|why| invalid("allowances", &why))?;
+            if asset.decimals > DECIMALS_MAX
+                || allowance.per_call.max(allowance.per_day) > LIMIT_MAX
+            {
+                return Err(invalid(
+                    "allowances",
+                    "a limit passes 10^18 units, or decimals pass 18",
+                ));
+            }
+            if policy.allowance(&asset.contract) != Some(allowance) {
+                return Err(invalid("allowances", &format!("it names {} twice", asset.code)));
+            }
+        }
+        for payee in policy.allowed_payees.iter().flatten().chain(&policy.denied_payees) {
+            rules::payee(payee).map_err(|why| invalid("policy", &why))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn load_key(&self) -> Result<LocalKey, Rejection> {
@@ -105,15 +171,15 @@ pub fn network(env: &Env) -> Result<Network, Rejection> {
 fn rpc_url(env: &Env, network: Network) -> Result<Url, Rejection> {
     let configured = env.parse(name::RPC_URL, |text| {
         let url = web_url(text)?;
-        if network == Network::Pubnet && url.scheme() != "https" && !urls::is_localhost(&url) {
-            return Err(
-                "on stellar:pubnet it must be https, unless the node is on this machine".into()
-            );
-        }
-        Ok(url)
+        is_private_enough(&url, network).then_some(url).ok_or(RPC_NOT_PRIVATE.into())
     })?;
     let default = Url::parse(RPC_URL_DEFAULT).ok().filter(|_| network == Network::Testnet);
     configured.or(default).ok_or_else(|| required_on_pubnet(name::RPC_URL))
+}
+
+/// The RPC sees each signed authorization, and its word decides about money.
+fn is_private_enough(rpc_url: &Url, network: Network) -> bool {
+    network != Network::Pubnet || rpc_url.scheme() == "https" || urls::is_localhost(rpc_url)
 }
 
 fn guard(env: &Env) -> Result<Guard, Rejection> {

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use stellar_xdr::ScAddress;
-use stellarsight_x402::{
-    AddressKind, Allowance, Amount, Asset, Code, Network, Policy, Rejection, text::quote,
-};
+use stellar_strkey::Strkey;
+use stellarsight_core::{Allowance, Amount, Asset, Network, Policy, text::quote};
+use stellarsight_rejection::{Code, Rejection};
 
-use super::{Env, items, required_on_pubnet};
+use super::{DECIMALS_MAX, Env, LIFETIME_SECONDS, LIMIT_MAX, items, required_on_pubnet};
 
 const ASSETS: &str = "STELLARSIGHT_ASSETS";
 const PER_CALL: &str = "STELLARSIGHT_MAX_PER_CALL";
@@ -20,11 +19,6 @@ const LIFETIME: &str = "STELLARSIGHT_AUTH_LIFETIME_SECONDS";
 /// The settings that any `./.env` may tighten.
 pub(super) const LIMITS: [&str; 7] =
     [ASSETS, PER_CALL, PER_DAY, APPROVE_ABOVE, ALLOW_PAYEES, DENY_PAYEES, LIFETIME];
-
-/// The journal adds amounts as 64-bit integers, like the ledger's own classic balances.
-const LIMIT_MAX: Amount = Amount::new(1_000_000_000_000_000_000);
-const LIFETIME_SECONDS: std::ops::RangeInclusive<u64> = 10..=3600;
-const DECIMALS_MAX: u8 = 18;
 
 pub(super) fn policy(env: &Env, network: Network) -> Result<Policy, Rejection> {
     let policy = read_policy(env, network)?;
@@ -45,24 +39,24 @@ fn read_policy(env: &Env, network: Network) -> Result<Policy, Rejection> {
         let defaults = (network == Network::Testnet).then(|| Allowance::testnet(asset.clone()));
         let missing = |name| required_on_pubnet(&format!("{name} for {}", asset.code));
         let (call, day) = defaults.map(|default| (default.per_call, default.per_day)).unzip();
-        Ok(Allowance {
-            asset: asset.clone(),
-            per_call: of(&per_call).or(call).ok_or_else(|| missing(PER_CALL))?,
-            per_day: of(&per_day).or(day).ok_or_else(|| missing(PER_DAY))?,
-            approve_above: of(&approve_above),
-        })
+        let mut allowance = Allowance::new(
+            asset.clone(),
+            of(&per_call).or(call).ok_or_else(|| missing(PER_CALL))?,
+            of(&per_day).or(day).ok_or_else(|| missing(PER_DAY))?,
+        );
+        allowance.approve_above = of(&approve_above);
+        Ok(allowance)
     };
     let lifetime = env.parse(LIFETIME, |seconds| {
         let seconds = seconds.parse().ok().filter(|seconds| LIFETIME_SECONDS.contains(seconds));
         seconds.map(Duration::from_secs).ok_or("expected a number from 10 to 3600".into())
     })?;
-    Ok(Policy {
-        network,
-        allowances: assets.iter().enumerate().map(allowance).collect::<Result<_, Rejection>>()?,
-        allowed_payees: env.parse(ALLOW_PAYEES, payees)?,
-        denied_payees: env.parse(DENY_PAYEES, payees)?.unwrap_or_default(),
-        authorization_lifetime: lifetime.unwrap_or(Policy::AUTHORIZATION_LIFETIME_DEFAULT),
-    })
+    let allowances: Result<Vec<_>, Rejection> = assets.iter().enumerate().map(allowance).collect();
+    let mut policy = Policy::new(network, allowances?);
+    policy.allowed_payees = env.parse(ALLOW_PAYEES, payees)?;
+    policy.denied_payees = env.parse(DENY_PAYEES, payees)?.unwrap_or_default();
+    policy.authorization_lifetime = lifetime.unwrap_or(policy.authorization_lifetime);
+    Ok(policy)
 }
 
 /// What both policies allow.
@@ -127,7 +121,7 @@ fn asset(entry: &str, network: Network) -> Result<Asset, String> {
     };
     let decimals =
         decimals.ok_or(format!("the decimals of {label} are not a number from 0 to 18"))?;
-    Ok(Asset { contract: address.into(), code: label, decimals })
+    Ok(Asset::new(&label, address, decimals))
 }
 
 fn code(text: &str) -> Result<String, String> {
@@ -135,19 +129,22 @@ fn code(text: &str) -> Result<String, String> {
     is_code.then(|| text.into()).ok_or(format!("{} is not 1 to 12 letters or digits", quote(text)))
 }
 
-fn contract(text: &str) -> Result<&str, String> {
-    match text.parse() {
-        Ok(ScAddress::Contract(_)) => Ok(text),
+pub(super) fn contract(text: &str) -> Result<&str, String> {
+    match Strkey::from_string(text) {
+        Ok(Strkey::Contract(_)) => Ok(text),
         _ => Err(format!("{} is no contract address (C…) or known asset", quote(text))),
     }
 }
 
 fn payees(list: &str) -> Result<Vec<String>, String> {
-    let payee = |text: &str| match (AddressKind::of(text), text.parse::<ScAddress>()) {
-        (Some(AddressKind::Account | AddressKind::Contract), Ok(_)) => Ok(text.into()),
-        _ => Err(format!("{} is not a G… or C… address", quote(text))),
-    };
     items(list).map(payee).collect()
+}
+
+pub(super) fn payee(text: &str) -> Result<String, String> {
+    match Strkey::from_string(text) {
+        Ok(Strkey::PublicKeyEd25519(_) | Strkey::Contract(_)) => Ok(text.into()),
+        _ => Err(format!("{} is not a G… or C… address", quote(text))),
+    }
 }
 
 /// `0.05` for every asset, or `0.05 USDC, 2 SXT`: one limit, or none, for each of `assets`.
@@ -176,7 +173,7 @@ fn limits(list: &str, assets: &[Asset], network: Network) -> Result<Vec<Option<A
                 format!("{} is no amount of {}: {why}", quote(number), asset.code)
             })?;
             if amount > LIMIT_MAX {
-                return Err(format!("a limit can be {} at most", asset.show(LIMIT_MAX)));
+                return Err(format!("a limit can be {} at most", asset.format(LIMIT_MAX)));
             }
             if limit.replace(amount).is_some() {
                 return Err(format!("it names {} twice", asset.code));

@@ -8,7 +8,7 @@ use stellarsight_wallet::{Code, Money, Origin, PayRequest};
 use wiremock::matchers::{body_json, method, query_param};
 use wiremock::{Mock, MockServer, ResponseTemplate};
 
-use crate::stored::{Home, PAYER};
+use crate::home::{Home, PAYER};
 
 #[tokio::test]
 async fn a_built_request_reaches_the_seller_as_it_was_written() {
@@ -27,7 +27,7 @@ async fn a_built_request_reaches_the_seller_as_it_was_written() {
         .on_event(move |event| seen.lock().unwrap().push(event.stage()));
 
     let wallet = home.wallet(&server.uri(), PAYER);
-    let result = wallet.pay_and_fetch(PayRequest { origin: Origin::Person, ..request }).await;
+    let result = wallet.pay_and_fetch(request.origin(Origin::Person)).await;
     assert_eq!((&result.rejection, result.money), (&None, Money::None));
     assert_eq!(json!(result)["body"].to_string(), r#"{"mid":5.4350}"#);
     assert_eq!(*stages.lock().unwrap(), ["request"]);

@@ -5,10 +5,11 @@ use stellar_xdr::{
     HostFunction, Limits, OperationBody, ReadXdr, ScAddress, SorobanCredentials,
     TransactionEnvelope, TransactionMeta, WriteXdr,
 };
-use stellarsight_wallet::{Amount, Authorization, Credentials, Network, nonces_consumed};
+use stellarsight_core::{Amount, Authorization, Credentials, Network, Scheme};
+use stellarsight_stellar::{Transfer, nonces_consumed};
 use wiremock::{Mock, MockServer, ResponseTemplate, matchers::body_partial_json};
 
-use crate::stored::Home;
+use crate::home::Home;
 
 /// The payer of the fee-bumped capture, and the nonce that it used.
 const PAYER: &str = "GA5ENMD2YIO5EPPB44OUH2ICEQBZCLW5SXNIFZHIP6763KYPW5MR6POE";
@@ -42,7 +43,8 @@ fn a_real_payment_has_the_known_preimage_hash() {
     let ours = Authorization {
         network: Network::Testnet,
         credentials: Credentials::Address,
-        payer,
+        scheme: Scheme::Exact,
+        payer: payer.to_string(),
         pay_to: text("/accepted/payTo").parse().unwrap(),
         asset: text("/accepted/asset").parse().unwrap(),
         amount: Amount::new(100_000),
@@ -50,7 +52,7 @@ fn a_real_payment_has_the_known_preimage_hash() {
         expiration_ledger: signed.signature_expiration_ledger,
     };
     assert_eq!(
-        hex::encode(ours.preimage_hash().unwrap()),
+        hex::encode(Transfer::of(&ours).unwrap().preimage_hash().unwrap()),
         "e3883fa9faf1db470204ed0452c87e2799853f8bad2ef4d5ac2900719aae1dc6"
     );
 }
@@ -95,6 +97,11 @@ async fn a_lapsed_payment_is_traced_through_real_answers() {
             json!({"method": "getLedgerEntries"}),
             json!({"result": {"entries": null, "latestLedger": 4_125_114}}),
         ),
+        (json!({"method": "getHealth"}), events.clone()),
+        (
+            json!({"method": "getLedgers"}),
+            json!({"result": {"ledgers": [{"sequence": 4_124_900, "ledgerCloseTime": "2"}]}}),
+        ),
         (json!({"method": "getEvents"}), events),
         (json!({"method": "getTransaction", "params": {"hash": hash}}), ours),
         (json!({"method": "getTransaction"}), other),
@@ -109,6 +116,6 @@ async fn a_lapsed_payment_is_traced_through_real_answers() {
     ));
     let wallet = home.wallet(&rpc.uri(), PAYER);
     wallet.reconcile().await.unwrap();
-    let newest = wallet.payments(&Default::default()).unwrap().remove(0);
+    let newest = wallet.payments(&Default::default()).await.unwrap().remove(0);
     assert_eq!(json!([newest.money, newest.tx_hash]), json!(["moved", hash]));
 }

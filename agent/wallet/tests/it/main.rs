@@ -2,6 +2,6 @@
 
 mod calls;
 mod captures;
+mod home;
+mod keys;
 mod settings;
-mod signing;
-mod stored;

@@ -1,6 +1,8 @@
 use std::fs;
 
-use stellarsight_wallet::{Code, Env, Rejection, Settings};
+use stellarsight_wallet::{
+    Allowance, Amount, Asset, Code, Env, Network, PayRequest, Policy, Rejection, Settings, Wallet,
+};
 use tempfile::TempDir;
 
 const PUBNET: (&str, &str) = ("STELLAR_NETWORK", "stellar:pubnet");
@@ -19,7 +21,12 @@ fn started(variables: &[(&str, &str)], stray: &str) -> Result<Settings, Rejectio
 }
 
 fn ceilings(settings: &Settings) -> Vec<String> {
-    settings.policy.allowances.iter().map(|allowed| allowed.asset.show(allowed.per_call)).collect()
+    settings
+        .policy
+        .allowances
+        .iter()
+        .map(|allowed| allowed.asset.format(allowed.per_call))
+        .collect()
 }
 
 #[test]
@@ -119,4 +126,30 @@ fn an_env_file_may_come_from_windows_and_its_errors_quote_no_value() {
     assert!(swallowed.reason.contains(PER_CALL), "{swallowed}");
     let rejection = started(&[], "PAYER_SECRET=SECRET WORDS\n").unwrap_err();
     assert!(rejection.reason.contains("PAYER_SECRET") && !rejection.reason.contains("WORDS"));
+}
+
+#[tokio::test]
+async fn settings_in_code_are_held_to_the_same_rules_before_anything_is_paid() {
+    let usdc = Asset::well_known(Network::Pubnet, "USDC").unwrap();
+    let policy =
+        Policy::new(Network::Pubnet, [Allowance::new(usdc, Amount::new(5), Amount::new(9))]);
+    let home = TempDir::new().unwrap();
+    let sound = Settings::new(policy, "https://rpc.example".parse().unwrap(), home.path());
+    assert_eq!(sound.check(), Ok(()));
+
+    let mistakes: [(&str, fn(&mut Settings)); 5] = [
+        ("rpc_url", |it| it.rpc_url = "http://rpc.example".parse().unwrap()),
+        ("authorization_lifetime", |it| it.policy.authorization_lifetime *= 100),
+        ("allowances", |it| it.policy.allowances[0].per_day = Amount::new(u64::MAX)),
+        ("allowances", |it| it.policy.allowances[0].asset.contract = "USDC".into()),
+        ("policy", |it| it.policy.denied_payees.push("a typo".into())),
+    ];
+    for (field, mistake) in mistakes {
+        let mut settings = sound.clone();
+        mistake(&mut settings);
+        let wallet = Wallet::builder(settings).build();
+        let result = wallet.pay_and_fetch(PayRequest::get("https://127.0.0.1/")).await;
+        let rejection = result.rejection.unwrap();
+        assert_eq!((rejection.code, rejection.reason.contains(field)), (Code::ConfigMissing, true));
+    }
 }

@@ -2,12 +2,27 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use stellarsight_x402::{Challenge, Code, Network, OFFERS_MAX, Offer, Receipt, Version, header};
+use stellarsight_core::{
+    Network, Offer,
+    cause::{ChallengeFault, OfferFault},
+};
+use stellarsight_x402::{
+    Challenge, OFFERS_MAX, Payload, SettleResponse, Version, header, read_offer,
+};
 
 use crate::{entry, with};
 
-fn read(entry: &Value) -> Result<Offer, Code> {
-    Offer::read(entry, Version::V2, Network::Testnet).map_err(|rejection| rejection.code)
+fn read(entry: &Value) -> Result<Offer, OfferFault> {
+    read_offer(entry, Version::V2, Network::Testnet)
+}
+
+fn signed(challenge: &Challenge, index: usize) -> Value {
+    let mut payload = Payload::answering(challenge, index, "id");
+    assert_eq!(payload.transaction(), None);
+    payload.set_transaction("AAAA");
+    let stored = Payload::from_json(&payload.to_json()).unwrap();
+    assert_eq!(stored.transaction().as_deref(), Some("AAAA"));
+    stored.to_json().parse().unwrap()
 }
 
 fn first_amount(challenge: &Challenge) -> i128 {
@@ -37,9 +52,9 @@ fn the_version_decides_the_price_field_and_the_payment() {
     };
     assert_eq!(first_amount(&read(1).unwrap()), 1);
     assert_eq!(first_amount(&read(2).unwrap()), 2);
-    assert_eq!(read(3).unwrap_err().code, Code::ChallengeMalformed);
+    assert_eq!(read(3).unwrap_err(), ChallengeFault::Version { found: "3".into() });
     assert_eq!(
-        read(1).unwrap().payment(0, "AAAA", "id"),
+        signed(&read(1).unwrap(), 0),
         json!({"x402Version": 1, "scheme": "exact", "network": "stellar:testnet",
             "payload": {"transaction": "AAAA"}})
     );
@@ -51,15 +66,25 @@ fn the_payment_echoes_the_offer_untouched_and_adds_a_declared_identifier() {
     let body = json!({"x402Version": 2, "resource": {"url": "https://a.example"},
         "accepts": [entry(9, "SXT"), offer],
         "extensions": {"bazaar": {"info": 1}, "payment-identifier": {"info": {"required": true}}}});
-    let payment =
-        Challenge::read(None, body.to_string().as_bytes()).unwrap().payment(1, "AAAA", "id");
+    let payment = signed(&Challenge::read(None, body.to_string().as_bytes()).unwrap(), 1);
     assert_eq!(payment["accepted"].to_string(), offer.to_string());
     assert_eq!(payment["resource"], body["resource"]);
     assert_eq!(
         payment["extensions"],
         json!({"bazaar": {"info": 1}, "payment-identifier": {"info": {"required": true, "id": "id"}}})
     );
-    assert_eq!(crate::challenge(vec![offer]).payment(0, "AAAA", "id").get("extensions"), None);
+    assert_eq!(signed(&crate::challenge(vec![offer]), 0).get("extensions"), None);
+}
+
+#[test]
+fn the_echo_keeps_digits_and_order_whatever_serde_json_would_make_of_them() {
+    let body =
+        "{\"x402Version\":2,\"accepts\":[{\"z\":1.10,\r\n\"a\":123456789012345678901234567890}]}";
+    let payload = Payload::answering(&Challenge::read(None, body.as_bytes()).unwrap(), 0, "id");
+    assert_eq!(
+        payload.to_json(),
+        r#"{"x402Version":2,"accepted":{"z":1.10,"a":123456789012345678901234567890},"payload":{"transaction":""}}"#
+    );
 }
 
 #[test]
@@ -74,25 +99,22 @@ fn the_number_of_offers_is_bounded() {
 #[test]
 fn a_foreign_offer_is_unsupported_and_a_broken_one_malformed() {
     let muxed = format!("M{}", "A".repeat(68));
-    for (field, value, code) in [
-        ("network", json!("eip155:8453"), Code::UnsupportedNetwork),
-        ("scheme", json!("upto"), Code::UnsupportedNetwork),
-        ("extra", json!({"areFeesSponsored": false}), Code::UnsupportedNetwork),
-        ("extra", json!({"paymentFlow": "later"}), Code::UnsupportedNetwork),
-        ("payTo", json!(muxed), Code::UnsupportedNetwork),
-        ("payTo", json!("G".repeat(55)), Code::ChallengeMalformed),
-        ("payTo", json!(crate::PAYEE.replace('4', "1")), Code::ChallengeMalformed),
-        ("asset", json!(crate::PAYEE), Code::ChallengeMalformed),
-        ("amount", json!("0"), Code::ChallengeMalformed),
-        ("amount", json!(5), Code::ChallengeMalformed),
-        ("amount", Value::Null, Code::ChallengeMalformed),
-        ("maxTimeoutSeconds", json!(0), Code::ChallengeMalformed),
+    for (field, value, is_malformed) in [
+        ("network", json!("eip155:8453"), false),
+        ("scheme", json!("upto"), false),
+        ("extra", json!({"areFeesSponsored": false}), false),
+        ("extra", json!({"paymentFlow": "later"}), false),
+        ("payTo", json!(muxed), false),
+        ("payTo", json!("G".repeat(55)), true),
+        ("payTo", json!(crate::PAYEE.replace('4', "1")), true),
+        ("asset", json!(crate::PAYEE), true),
+        ("amount", json!("0"), true),
+        ("amount", json!(5), true),
+        ("amount", Value::Null, true),
+        ("maxTimeoutSeconds", json!(0), true),
     ] {
-        assert_eq!(
-            read(&with(entry(5, "USDC"), field, value.clone())),
-            Err(code),
-            "{field} {value}"
-        );
+        let fault = read(&with(entry(5, "USDC"), field, value.clone())).unwrap_err();
+        assert_eq!(matches!(fault, OfferFault::Malformed { .. }), is_malformed, "{field} {value}");
     }
     let upfront = json!({"paymentFlow": "upfront", "areFeesSponsored": true});
     assert!(read(&with(entry(5, "USDC"), "extra", upfront)).is_ok());
@@ -108,11 +130,11 @@ fn an_absurd_timeout_does_not_overflow() {
 
 #[test]
 fn a_receipt_keeps_only_a_real_hash() {
-    let read = |receipt: Value| Receipt::from_object(receipt.as_object().unwrap());
+    let read = |receipt: Value| SettleResponse::from_object(receipt.as_object().unwrap());
     let settled = read(json!({"success": true, "transaction": "AB".repeat(32)}));
     assert_eq!((settled.success, settled.transaction), (true, Some("ab".repeat(32))));
-    assert_eq!(read(json!({"success": "true", "transaction": "../x"})), Receipt::default());
-    assert!(!Receipt::default().reports_settlement());
+    assert_eq!(read(json!({"success": "true", "transaction": "../x"})), SettleResponse::default());
+    assert!(!SettleResponse::default().reports_settlement());
     assert!(read(json!({"errorReason": "settlement_pending"})).reports_settlement());
 }
 
@@ -123,18 +145,17 @@ proptest! {
     fn a_header_round_trips(object in prop::collection::btree_map(".{0,8}", ".{0,20}", 0..5)) {
         let json = json!(object);
         let decoded = header::decode(header::encode(&json.to_string()).as_bytes());
-        prop_assert_eq!(decoded.map(Value::from), Some(json));
+        prop_assert_eq!(decoded, Some(json));
     }
 
     #[test]
-    fn a_damaged_challenge_is_read_or_refused_with_a_reason(at in 0usize..250, byte: u8) {
+    fn a_damaged_challenge_is_refused_or_read_within_its_digit(at in 0usize..250, byte: u8) {
         let mut body = json!({"x402Version": 2, "accepts": [entry(5, "USDC")]}).to_string().into_bytes();
         let at = at % body.len();
         body[at] = byte;
-        let offer = Challenge::read(None, &body).and_then(|c| c.offers(Network::Testnet).next().unwrap());
-        match offer {
-            Ok(offer) => prop_assert!((1..=9).contains(&offer.amount.atomic())),
-            Err(rejection) => prop_assert!(rejection.reason.ends_with('.')),
+        let challenge = Challenge::read(None, &body);
+        for offer in challenge.iter().flat_map(|it| it.offers(Network::Testnet)).flatten() {
+            prop_assert!((1..=9).contains(&offer.amount.atomic()));
         }
     }
 }

@@ -1,17 +1,13 @@
 #![allow(clippy::unwrap_used)]
 
-mod amounts;
 mod codecs;
-mod failures;
-mod policy;
-mod text;
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
-use stellarsight_x402::{Asset, Challenge, Network};
+use stellarsight_core::{Asset, Network};
+use stellarsight_x402::Challenge;
 
 const PAYEE: &str = "GBBD47IF6LWK7P7MDEVSCWR7DPUWV3NY3DTQEVFL4NAT4AQH3ZLLFLA5";
-const STRANGER: &str = "GA5ZSEJYB37JRC5AVCIA5MOP4RHTM335X2KGX3IHOJAPP5RE34K4KZVN";
 
 fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(402), failure_persistence: None, ..Config::default() }

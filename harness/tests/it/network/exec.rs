@@ -63,8 +63,11 @@ async fn the_command_gets_a_funded_network_that_ends_with_it() {
 async fn the_rpc_is_served_over_tls_to_whoever_trusts_the_certificate() {
     let (_running, variables) = hold_open(&["--tls"]);
     let pem = std::fs::read(&variables["STELLAR_RPC_TLS_CERT"]).unwrap();
-    // The agent's transport installs the TLS provider on its first request.
     let plain = call_rpc(&variables, "getNetwork", Value::Null).await.unwrap();
+    #[allow(deprecated, reason = "ring is the provider that the agent builds already")]
+    let provider = rustls::crypto::ring::default_provider();
+    // Fails if the agent's transport, which has just run, installed one for the whole process.
+    provider.install_default().unwrap();
     let trusting = [reqwest::Certificate::from_pem(&pem).unwrap()];
     let client = reqwest::Client::builder().no_proxy().tls_certs_only(trusting).build().unwrap();
 

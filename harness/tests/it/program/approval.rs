@@ -117,6 +117,10 @@ fn a_host_of_2026_calls_again_with_an_answer_that_pays_once() {
     let paid = answer(&mut host, &report, &asked["requestState"], yes());
     assert_eq!(paid["structuredContent"]["money"], "moved");
     let replayed = answer(&mut host, &report, &asked["requestState"], yes());
+    assert_eq!(replayed["structuredContent"]["repeat"], true);
+    let mut anew = report.clone();
+    anew["idempotencyKey"] = replayed["structuredContent"]["buyAgain"].clone();
+    let replayed = answer(&mut host, &anew, &asked["requestState"], yes());
     assert_eq!(replayed["resultType"], "input_required");
     assert_eq!(rig.signatures(), 1);
 }

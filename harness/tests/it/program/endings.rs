@@ -1,7 +1,11 @@
 //! A process that is asked to end cancels what is unsigned and finishes what it sent.
 #![cfg(unix)]
 
-use std::io::{BufRead, BufReader};
+use std::{
+    io::{BufRead, BufReader},
+    thread,
+    time::Duration,
+};
 
 use serde_json::json;
 
@@ -67,15 +71,42 @@ fn an_interrupted_command_that_has_not_signed_pays_nothing() {
 }
 
 #[test]
-fn a_terminated_command_finishes_a_payment_that_it_sent() {
+fn a_command_finishes_a_payment_that_it_sent_whichever_signal_stops_it() {
+    for (name, status) in [("HUP", 129), ("INT", 130), ("QUIT", 131), ("TERM", 143)] {
+        let rig = Rig::new(FX);
+        let (held, mut child) = rig.hold("sent", || rig.spawn(&PAY));
+        signal(&child, name);
+        let mut told = BufReader::new(child.stderr.take().unwrap()).lines();
+        assert!(told.next().unwrap().unwrap().contains("Waiting up to 330 s"));
+        drop(held);
+        assert_eq!(child.wait().unwrap().code(), Some(status));
+        assert_the_repeat_gets_the_answer_for_nothing(&rig);
+    }
+}
+
+#[test]
+fn a_command_past_its_timeout_keeps_the_answer_before_it_ends() {
     let rig = Rig::new(FX);
-    let (held, mut child) = rig.hold("sent", || rig.spawn(&PAY));
-    signal(&child, "TERM");
+    let hurried = [&PAY[..], &["--timeout-ms", "2000"]].concat();
+    let (held, mut child) = rig.hold("answered", || rig.spawn(&hurried));
     let mut told = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert!(told.next().unwrap().unwrap().contains("Waiting up to 30 s"));
+    assert!(told.next().unwrap().unwrap().contains("to keep its answer"));
     drop(held);
-    assert_eq!(child.wait().unwrap().code(), Some(143));
+    assert_eq!(result_of(&child.wait_with_output().unwrap())["ok"], false);
     assert_the_repeat_gets_the_answer_for_nothing(&rig);
+}
+
+#[test]
+#[ignore = "takes 65 s"]
+fn a_command_that_nobody_stops_waits_for_a_slow_seller_and_says_so() {
+    let rig = Rig::new(r#"sell."/fx" = { price = "0.01 USDC", upfront = true, takes = "65s" }"#);
+    let output = rig.run(&PAY);
+    assert_eq!(
+        (output.status.code(), &result_of(&output)["body"]),
+        (Some(0), &json!({"sold": "/fx"}))
+    );
+    let told = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(told, "The payment was sent. Waiting up to 330 s for its answer.\n");
 }
 
 #[test]
@@ -84,6 +115,8 @@ fn a_second_signal_ends_the_wait_and_the_repeat_still_pays_once() {
     let (_held, mut child) = rig.hold("answered", || rig.spawn(&PAY));
     signal(&child, "INT");
     BufReader::new(child.stderr.take().unwrap()).lines().next();
+    // Any sooner, it would count as an echo of the first.
+    thread::sleep(Duration::from_millis(200));
     signal(&child, "INT");
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_eq!(result_of(&rig.run(&PAY))["money"], "moved");

@@ -8,7 +8,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use stellarsight::Tool;
+use stellarsight::{Caller, Tool, wallet::Channel};
 use stellarsight_sim::{
     payer::InProcess,
     world::{Venue, World},
@@ -69,13 +69,15 @@ async fn session(times: u64, last: Option<Value>) -> (Value, usize) {
     };
     let output = SlowFlush(output, None);
     tokio::join!(host, stellarsight::mcp::serve(agent.clone(), input, output, Default::default()));
-    (agent.call(Tool::Pay, fx).await, world.chain().transfers_from(0).len())
+    let mut caller = Caller::default();
+    caller.channel = Channel::Mcp;
+    (agent.call_with(Tool::Pay, fx, caller).await.result, world.chain().transfers_from(0).len())
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_host_that_calls_again_or_leaves_at_once_has_had_its_answer() {
+async fn a_host_that_calls_again_before_the_flush_ends_pays_once() {
     let (next, transfers) = session(2, None).await;
-    assert_eq!((&next["repeat"], transfers), (&Value::Null, 3));
+    assert_eq!((&next["repeat"], transfers), (&json!(true), 1));
 }
 
 #[tokio::test(start_paused = true)]

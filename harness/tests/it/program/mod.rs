@@ -4,10 +4,12 @@
 #![allow(clippy::unwrap_used)]
 
 mod approval;
+mod books;
 mod commands;
 mod endings;
 mod flush;
 mod host;
+mod neighbours;
 mod pressure;
 mod rig;
 mod server;

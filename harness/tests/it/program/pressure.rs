@@ -8,7 +8,6 @@ use std::{
 
 use serde_json::json;
 use stellarsight_sim::audit::journal_discrepancy;
-use stellarsight_wallet::{Env, PaymentFilter, Settings, Wallet};
 
 use super::{
     host::Host,
@@ -21,8 +20,7 @@ const LEDGERS_TO_LAPSE: u32 = 100;
 fn assert_journal_equals_ledger(rig: &Rig) {
     rig.advance(LEDGERS_TO_LAPSE);
     assert_eq!(rig.json(&["budget"])["assets"][0]["pending"], "0");
-    let settings = Settings::from_env(&Env::from_pairs(rig.world.settings())).unwrap();
-    let rows = Wallet::builder(settings).build().payments(&PaymentFilter::default()).unwrap();
+    let rows = rig.records();
     let (names, height) = (rig.world.names(), rig.world.chain().height());
     let recorder = rig.world.recorder();
     assert_eq!(recorder.read(|wire| journal_discrepancy(&rows, wire, &names, height, 0)), None);

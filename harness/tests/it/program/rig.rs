@@ -1,6 +1,7 @@
 //! A world on loopback, for tests that start processes and wait for them.
 
 use std::{
+    path::PathBuf,
     process::{Child, Command, Output, Stdio},
     time::Duration,
 };
@@ -11,6 +12,7 @@ use stellarsight_sim::{
     scenario::{Fault, Point},
     world::{Venue, World},
 };
+use stellarsight_wallet::{Env, JOURNAL_FILE, PaymentFilter, PaymentRecord, Settings, Wallet};
 use tokio::runtime::{Builder, Runtime};
 
 /// Only a hung test waits this long.
@@ -56,6 +58,21 @@ impl Rig {
 
     pub(super) fn seller(&self, path: &str) -> String {
         self.world.url("seller").unwrap() + path
+    }
+
+    pub(super) fn journal(&self) -> PathBuf {
+        self.world.home().path().join(JOURNAL_FILE)
+    }
+
+    /// The journal as it stands, newest first, without asking the ledger.
+    pub(super) fn records(&self) -> Vec<PaymentRecord> {
+        let settings = Settings::from_env(&Env::from_pairs(self.world.settings())).unwrap();
+        let wallet = Wallet::builder(settings).build();
+        self.runtime.block_on(wallet.payments(&PaymentFilter::default())).unwrap()
+    }
+
+    pub(super) fn recorded_money(&self) -> String {
+        self.records()[0].money.to_string()
     }
 
     pub(super) fn transfers(&self) -> usize {

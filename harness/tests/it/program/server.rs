@@ -7,14 +7,18 @@ use super::{host::Host, rig::Rig};
 const FX: &str = r#"sell."/fx" = "0.01 USDC""#;
 
 #[test]
-fn a_sequential_hosts_identical_call_is_a_new_purchase_every_time() {
+fn a_hosts_identical_call_gets_the_stored_answer_and_a_key_that_buys_anew() {
     let rig = Rig::new(FX);
     let mut host = Host::of_2025(&rig, json!({}));
-    for _ in 0..20 {
-        let result = host.pay(&json!({"url": rig.seller("/fx")}));
-        assert_eq!((&result["money"], &result["repeat"]), (&json!("moved"), &Value::Null));
+    let mut fx = json!({"url": rig.seller("/fx")});
+    for purchases in 1..=10 {
+        let bought = host.pay(&fx);
+        assert_eq!((&bought["money"], &bought["repeat"]), (&json!("moved"), &Value::Null));
+        let repeat = host.pay(&fx);
+        assert_eq!((&repeat["txHash"], &repeat["repeat"]), (&bought["txHash"], &json!(true)));
+        assert_eq!(rig.transfers(), purchases);
+        fx["idempotencyKey"] = repeat["buyAgain"].clone();
     }
-    assert_eq!(rig.transfers(), 20);
 }
 
 #[test]

@@ -1,0 +1,25 @@
+//! What a seller asks.
+
+use std::time::Duration;
+
+use crate::Amount;
+
+/// The x402 schemes that the wallet pays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Scheme {
+    /// One transfer of a fixed amount.
+    Exact,
+}
+
+/// One way to pay a seller on the wallet's network.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Offer {
+    pub scheme: Scheme,
+    pub amount: Amount,
+    /// The token contract.
+    pub asset: String,
+    pub pay_to: String,
+    /// How long the seller wants the authorization to last, at most.
+    pub timeout: Duration,
+}

@@ -1,0 +1,131 @@
+//! The handle on the journal, and how long it waits for other processes.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use stellarsight_core::{Cause, cause::JournalFault};
+use tokio::{
+    sync::oneshot,
+    time::{Instant, sleep, timeout_at},
+};
+
+use crate::{
+    fault::{Fault, Result},
+    file::{Home, JOURNAL_FILE},
+    worker::{self, Threading, Worker},
+};
+
+/// Other processes hold the write lock for one disk flush at a time.
+const LOCK_WAIT_MAX: Duration = Duration::from_secs(5);
+/// A write that nobody waits for holds up this process's later ones, so it gives up sooner.
+const DETACHED_WAIT_MAX: Duration = Duration::from_secs(2);
+const PAUSE_MIN: Duration = Duration::from_millis(1);
+const PAUSE_MAX: Duration = Duration::from_millis(25);
+
+/// The journal in one folder. Clones share their connection, which is opened on first use.
+#[derive(Clone)]
+pub struct Journal {
+    folder: Arc<Path>,
+    worker: Arc<Worker>,
+    deadline: Option<Instant>,
+}
+
+impl Journal {
+    pub fn new(folder: PathBuf, threading: Threading) -> Self {
+        let worker = Arc::new(Worker::new(folder.clone(), threading));
+        Self { folder: folder.into(), worker, deadline: None }
+    }
+
+    /// The same journal, for a caller that waits no longer than this.
+    pub fn until(&self, deadline: Instant) -> Self {
+        Self { deadline: Some(deadline), ..self.clone() }
+    }
+
+    /// Reads every page for damage, and counts the payments.
+    pub async fn check(&self) -> std::result::Result<u64, Cause> {
+        self.run(|home| {
+            let db = &home.journal()?.db;
+            let verdict: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+            if verdict != "ok" {
+                return Err(Fault::damaged(verdict.replace('\n', " ")));
+            }
+            let count: i64 = db.query_row("SELECT count(*) FROM payment", [], |row| row.get(0))?;
+            Ok(count.unsigned_abs())
+        })
+        .await
+    }
+
+    /// Returns once the writes that nobody waits for are done.
+    pub async fn flush(&self) {
+        drop(self.run(|_| Ok(())).await);
+    }
+
+    /// Runs `work`, and again while another process holds a lock that it needs.
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        work: impl Fn(&mut Home) -> Result<T> + Send + Sync + 'static,
+    ) -> std::result::Result<T, Cause> {
+        let work = Arc::new(work);
+        let give_up_at = Instant::now() + LOCK_WAIT_MAX;
+        let give_up_at = self.deadline.map_or(give_up_at, |deadline| deadline.min(give_up_at));
+        let mut pause = PAUSE_MIN;
+        loop {
+            match self.attempt(Arc::clone(&work)).await {
+                Err(Fault(JournalFault::Locked)) if Instant::now() + pause < give_up_at => {}
+                done => return done.map_err(|fault| self.unavailable(fault)),
+            }
+            sleep(pause).await;
+            pause = PAUSE_MAX.min(pause * 2);
+        }
+    }
+
+    async fn attempt<T: Send + 'static>(
+        &self,
+        work: Arc<impl Fn(&mut Home) -> Result<T> + Send + Sync + 'static>,
+    ) -> Result<T> {
+        let (reply, done) = oneshot::channel();
+        self.worker.submit(move |home| drop(reply.send(recovering(home, &*work))))?;
+        let done = match self.deadline {
+            Some(deadline) => {
+                timeout_at(deadline, done).await.map_err(|_| Fault(JournalFault::Slow))?
+            }
+            None => done.await,
+        };
+        done.map_err(|_| worker::ended())?
+    }
+
+    /// Runs `work` before anything that this process asks later, with nobody waiting for it.
+    pub(crate) fn detach(&self, work: impl Fn(&mut Home) -> Result<()> + Send + 'static) {
+        let wait = if self.worker.has_own_thread() { DETACHED_WAIT_MAX } else { Duration::ZERO };
+        let give_up_at = std::time::Instant::now() + wait;
+        let warn = |Fault(fault)| tracing::warn!(?fault, "the journal missed an event");
+        let job = move |home: &mut Home| loop {
+            match recovering(home, &work) {
+                Err(Fault(JournalFault::Locked)) if std::time::Instant::now() < give_up_at => {}
+                done => return done.unwrap_or_else(warn),
+            }
+            std::thread::sleep(PAUSE_MIN);
+        };
+        self.worker.submit(job).unwrap_or_else(warn);
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(crate) fn unavailable(&self, Fault(fault): Fault) -> Cause {
+        Cause::Journal { path: self.folder.join(JOURNAL_FILE), fault }
+    }
+}
+
+/// After a fault of the file's own, the next job opens it afresh.
+fn recovering<T>(home: &mut Home, work: &impl Fn(&mut Home) -> Result<T>) -> Result<T> {
+    let done = work(home);
+    if matches!(&done, Err(Fault(fault)) if *fault != JournalFault::Locked) {
+        home.close();
+    }
+    done
+}

@@ -1,0 +1,45 @@
+//! Who reads a rejection, and so what the arguments are called.
+
+use crate::Code;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Audience {
+    /// A model or a program, which passed `maxPrice`.
+    Tool,
+    /// A person at a shell, who typed `--max-price`.
+    Shell,
+}
+
+impl Audience {
+    /// A tool's argument, as this audience wrote it.
+    pub(crate) fn argument(self, name: &str) -> String {
+        match (self, name) {
+            (Self::Tool, _) | (Self::Shell, "url" | "query" | "id") => name.to_owned(),
+            (Self::Shell, "params") => "--param".to_owned(),
+            (Self::Shell, _) => {
+                let mut option = "--".to_owned();
+                for letter in name.chars() {
+                    option.extend(letter.is_ascii_uppercase().then_some('-'));
+                    option.push(letter.to_ascii_lowercase());
+                }
+                option
+            }
+        }
+    }
+
+    pub(crate) fn hint(self, code: Code) -> &'static str {
+        match (self, code) {
+            (Self::Shell, Code::ReplayRejected) => {
+                "take the transaction hash to the seller, or buy anew with a new `--idempotency-key`"
+            }
+            (Self::Shell, Code::SettleFailed) => {
+                "see above whether money moved, then repeat the call: a repeat does not pay twice"
+            }
+            (Self::Shell, Code::Cancelled) => {
+                "see above whether money moved; a repeat collects what was paid for"
+            }
+            _ => code.hint(),
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The sentences for each cause.
+//!
+//! The causes are `non_exhaustive`, so the lint stands in for the compiler's check of each match.
+#![deny(clippy::wildcard_enum_match_arm)]
+
+mod ledger;
+mod offers;
+mod seller;
+
+use std::fmt::Debug;
+
+use stellarsight_core::{
+    Standing,
+    cause::{Cause, JournalFault},
+    repeat::LOSS_HOLD,
+    text::{self, quote},
+};
+
+use crate::Audience;
+
+pub(crate) fn cause(cause: &Cause, audience: Audience) -> String {
+    let argument = |name| audience.argument(name);
+    match cause {
+        Cause::Argument { name, problem } => format!("`{}` {problem}.", argument(name)),
+        Cause::MissingPathParameter { name } => {
+            format!("The path parameter {} is missing from `{}`.", quote(name), argument("params"))
+        }
+        Cause::BodyTooLarge { bytes_max } => {
+            format!("The body (`{}`) is larger than {bytes_max} bytes.", argument("params"))
+        }
+        Cause::BodyOnGet => format!("A GET has no body; choose another `{}`.", argument("method")),
+        Cause::KeyTaken { payment } => format!(
+            "This `{}` belongs to another request, paid as {payment}. Use a new key.",
+            argument("idempotencyKey")
+        ),
+        Cause::Cancelled => "The call was cancelled.".into(),
+        Cause::Stopped => "The wallet was stopped.".into(),
+        Cause::Timeout { after } => {
+            format!("The call did not finish within its timeout of {} ms.", after.as_millis())
+        }
+        Cause::Crowded { purchases_max } => format!(
+            "The call's time ran out behind {purchases_max} other purchases, the most that run at once."
+        ),
+
+        Cause::NoListingMatches { query, network, max_price } => {
+            let on = network.as_ref().map(|network| format!(" on {}", quote(network)));
+            let at = max_price.map(|cap| format!(" at `{}` {cap} or less", argument("maxPrice")));
+            let (on, at) = (on.unwrap_or_default(), at.unwrap_or_default());
+            format!("No listing matches {}{on}{at}.", quote(query))
+        }
+        Cause::PastTheEnd { offset, total } => {
+            format!("Nothing is listed at `{}` {offset}; the total is {total}.", argument("offset"))
+        }
+
+        Cause::Challenge(fault) => offers::challenge(fault),
+        Cause::Offer(fault) => offers::offer(fault),
+        Cause::NoOfferPayable { count, nearest } => offers::none_payable(*count, nearest, audience),
+        Cause::AssetNotAllowed { contract } => {
+            format!("The token {contract} is not in the operator's STELLARSIGHT_ASSETS.")
+        }
+        Cause::PayeeDenied { payee } => {
+            format!("The payee {payee} is in the operator's STELLARSIGHT_DENY_PAYEES.")
+        }
+        Cause::PayeeNotAllowed { payee } => {
+            format!("The payee {payee} is not in the operator's STELLARSIGHT_ALLOW_PAYEES.")
+        }
+        Cause::Unencrypted { origin } => format!(
+            "On stellar:pubnet (STELLAR_NETWORK) only https sellers are paid, and {origin} is not one."
+        ),
+        Cause::NotPublic { origin } => format!(
+            "{origin} is not a public address, and is not in the operator's \
+             STELLARSIGHT_ALLOW_ORIGINS."
+        ),
+        Cause::AssetChanged { asset } => {
+            format!("The asset changed: the listing has no price in {}.", asset.code)
+        }
+        Cause::PayeeChanged { listed, asked } => format!(
+            "The payee changed: the listing names {listed}, and the seller now names {asked}."
+        ),
+        Cause::PriceChanged { asset, listed, asked } => format!(
+            "The price changed: the listing says {}, and the seller now asks {}.",
+            asset.format(*listed),
+            asset.format(*asked)
+        ),
+        Cause::OverLimit(excess) => offers::over_limit(excess, audience),
+        Cause::WrongDecimals { asset, actual } => format!(
+            "{code} has {actual} decimals, not {}: in STELLARSIGHT_ASSETS write {code}:{}:{actual}.",
+            asset.decimals,
+            asset.contract,
+            code = asset.code
+        ),
+        Cause::Unapproved { asset, price, why } => offers::unapproved(&asset.format(*price), *why),
+        Cause::ReservedTooLong { expiration_ledger } => format!(
+            "This purchase was reserved for longer than STELLARSIGHT_AUTH_LIFETIME_SECONDS now \
+             allows. It is signed afresh after ledger {expiration_ledger}."
+        ),
+        Cause::Withdrawn => "The reservation ended before its signature could be sent.".into(),
+
+        Cause::Rpc { problem } => format!("The RPC at STELLAR_RPC_URL cannot be used: {problem}."),
+        Cause::RpcOnOtherNetwork { passphrase, expected } => format!(
+            "The RPC at STELLAR_RPC_URL cannot be used: it serves the network {}, not {expected}.",
+            quote(passphrase)
+        ),
+        Cause::Payer { address, fault } => ledger::payer(address, fault),
+        Cause::Payee { address, fault } => ledger::payee(address, fault),
+        Cause::NoToken { name } => format!("The contract of {name} is not on this network."),
+        Cause::NonceUsed => "The ledger shows this authorization as used already.".into(),
+        Cause::Expired { expiration_ledger } => {
+            format!("The authorization expired at ledger {expiration_ledger}.")
+        }
+        Cause::SimulationFailed { error } => {
+            format!("The transfer fails in simulation: {}.", quote(error))
+        }
+        Cause::SignerFailed { error } => format!("The signer failed: {}.", quote(error)),
+        Cause::Unbuildable { error } => format!("The transaction cannot be built: {error}."),
+        Cause::NotClassic { code } => format!("{code} is no classic asset with trustlines."),
+        Cause::TransactionRefused { result } => format!(
+            "The network refused the transaction: {result}. A trustline needs 0.5 XLM of reserve."
+        ),
+
+        Cause::Seller(fault) => seller::fault(fault, audience),
+        Cause::Undelivered { fault, said } => seller::undelivered(fault, said.as_deref(), audience),
+        Cause::PaymentRefused { said, diagnosis, new_terms } => {
+            seller::refusal(said.as_deref(), diagnosis, new_terms.as_deref(), audience)
+        }
+        Cause::AnswerGone => {
+            "This purchase was delivered before, and its answer is no longer stored.".into()
+        }
+        Cause::NotPresentable => {
+            "An earlier call for this purchase got no answer, and its authorization cannot be \
+             presented again."
+                .into()
+        }
+        Cause::OtherChain => "This purchase was signed for on another chain than the one at \
+             STELLAR_RPC_URL: the network was reset, or this is a second one with its passphrase."
+            .into(),
+        Cause::Journal { path, fault } => format!(
+            "The journal {} (in STELLARSIGHT_HOME) cannot be used: {}.",
+            text::path(path),
+            journal(fault)
+        ),
+        _ => unworded(cause),
+    }
+}
+
+fn journal(fault: &JournalFault) -> String {
+    match fault {
+        JournalFault::Damaged { detail } => format!(
+            "it is damaged ({detail}). Restore its folder, or move the file away to start at zero \
+             spent"
+        ),
+        JournalFault::NewerFormat { format } => {
+            format!("it has format {format}, from a newer release. Upgrade stellarsight")
+        }
+        JournalFault::DiskFull => "the disk is full. Free some space".into(),
+        JournalFault::Locked => {
+            "it is locked by another process. Try again, or end that process if it has stopped"
+                .into()
+        }
+        JournalFault::Slow => {
+            "it did not answer in time. Its disk is slow, or another process has it locked".into()
+        }
+        JournalFault::Replaced => "it was moved or replaced during this payment".into(),
+        JournalFault::Other { error } => error.clone(),
+        _ => unworded(fault),
+    }
+}
+
+/// What became of the money, and what the same call does next.
+pub(crate) fn standing(standing: Standing, is_keyed: bool, audience: Audience) -> String {
+    let key = audience.argument("idempotencyKey");
+    let anew = match is_keyed {
+        true => format!("The same call pays nothing more; to buy anew, pass a new {key}."),
+        false => format!(
+            "The same call asks the seller again without paying; to buy anew, pass a new {key} or \
+             wait {} minutes.",
+            LOSS_HOLD.as_secs() / 60
+        ),
+    };
+    let find_out = "Repeat the same call to find out: it does not pay twice.";
+    match standing {
+        Standing::NothingSigned => "Nothing was signed.".into(),
+        Standing::Released => "No money moved.".into(),
+        Standing::Settled => format!("The ledger shows that the payment went through. {anew}"),
+        Standing::Undecided => {
+            format!("The authorization is out, so money may have moved or may yet move. {find_out}")
+        }
+        Standing::Untraceable => {
+            let wait = format!(" or wait {} minutes", LOSS_HOLD.as_secs() / 60);
+            format!(
+                "The RPC cannot show whether money moved, so it counts as spent. The same call \
+                 pays nothing more; to buy anew, pass a new {key}{}.",
+                if is_keyed { "" } else { &wait }
+            )
+        }
+        Standing::InFlight => {
+            format!("Another call is working on this purchase, and may pay for it. {find_out}")
+        }
+        Standing::Unasked => "This call sent no payment, but the journal could not be asked \
+                              whether an earlier one did."
+            .into(),
+        _ => unworded(&standing),
+    }
+}
+
+/// For a variant from a later release of the core crate than this one was written against.
+fn unworded(cause: &impl Debug) -> String {
+    format!("{cause:?}")
+}

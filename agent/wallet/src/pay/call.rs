@@ -1,0 +1,144 @@
+//! One call, and what it knows so far. A call that is cut short reports exactly that.
+
+use std::time::Duration;
+
+use stellarsight_core::{Constraints, Lookup, Payment, Policy, Purchase, Standing, repeat};
+use stellarsight_rejection::Rejection;
+use tokio::time::Instant;
+
+use super::{deadline::Deadline, target::TIMEOUT_MAX};
+use crate::{
+    Event, PayRequest, PayResult, Terms, Timings,
+    result::{Response, milliseconds},
+};
+
+pub(super) struct Call<'a> {
+    pub(super) request: &'a PayRequest,
+    pub(super) deadline: Deadline,
+    pub(super) payer: Option<&'a str>,
+    pub(super) purchase: Option<Purchase>,
+    /// The purchase's latest payment before the call waited for anything, once that is read.
+    pub(super) on_arrival: Option<Option<Payment>>,
+    pub(super) finding: Finding,
+    /// The offer that was quoted or refused.
+    pub(super) terms: Option<Terms>,
+    pub(super) response: Response,
+    pub(super) replay: Option<Replay>,
+    timings: Timings,
+    began: Instant,
+    lap_began: Instant,
+}
+
+/// What the call has found out about its purchase's payment.
+pub(super) enum Finding {
+    /// The journal has not been asked, or what it said may no longer hold.
+    Unasked,
+    Absent,
+    InFlight,
+    /// The payment that this call reserved.
+    Own(Payment),
+    /// An earlier call's.
+    Earlier(Payment),
+}
+
+/// What comes with a stored answer.
+pub(super) struct Replay {
+    pub(super) age: Duration,
+    pub(super) buy_again: String,
+}
+
+impl Finding {
+    pub(super) fn payment(&self) -> Option<&Payment> {
+        match self {
+            Self::Own(payment) | Self::Earlier(payment) => Some(payment),
+            Self::Unasked | Self::Absent | Self::InFlight => None,
+        }
+    }
+
+    /// Takes a later state of the payment that was found.
+    pub(super) fn update(&mut self, later: Payment) {
+        if let Self::Own(payment) | Self::Earlier(payment) = self {
+            *payment = later;
+        }
+    }
+
+    fn lookup(&self) -> Lookup<'_> {
+        match self {
+            Self::Own(payment) | Self::Earlier(payment) => Lookup::Found(payment),
+            Self::Unasked => Lookup::Failed,
+            Self::Absent => Lookup::Absent,
+            Self::InFlight => Lookup::InFlight,
+        }
+    }
+}
+
+impl<'a> Call<'a> {
+    pub(super) fn new(request: &'a PayRequest) -> Self {
+        let began = Instant::now();
+        Self {
+            request,
+            deadline: Deadline::new(request.timeout.min(TIMEOUT_MAX), request.cancel.clone()),
+            payer: None,
+            purchase: None,
+            on_arrival: None,
+            // A dry run is no purchase, so no payment is its own.
+            finding: if request.dry_run { Finding::Absent } else { Finding::Unasked },
+            terms: None,
+            response: Response::default(),
+            replay: None,
+            timings: Timings::default(),
+            began,
+            lap_began: began,
+        }
+    }
+
+    pub(super) fn constraints(&self) -> Constraints {
+        Constraints { max_price: self.request.max_price, listed: self.request.listed.clone() }
+    }
+
+    /// What the repeat rule makes of `latest` for this call.
+    pub(super) fn decide(
+        &self,
+        purchase: &Purchase,
+        latest: Option<&Payment>,
+        now_ms: i64,
+    ) -> repeat::Next {
+        let on_arrival = self.on_arrival.as_ref().map_or(latest, Option::as_ref);
+        let call = repeat::Call { purchase, channel: self.request.channel, on_arrival };
+        repeat::decide(latest, call, now_ms)
+    }
+
+    pub(super) fn announce(&self, event: &Event) {
+        if let Some(listener) = &self.request.on_event {
+            listener(event);
+        }
+    }
+
+    /// Books the time since the last lap under one of the timings.
+    pub(super) fn lap(&mut self, timing: fn(&mut Timings) -> &mut u64) {
+        let now = Instant::now();
+        *timing(&mut self.timings) += milliseconds(now - self.lap_began);
+        self.lap_began = now;
+    }
+
+    /// A rejection's reason ends in what became of the money.
+    pub(super) fn into_result(self, end: Result<(), Rejection>, policy: &Policy) -> PayResult {
+        let (request, lookup) = (self.request, self.finding.lookup());
+        let is_keyed = request.idempotency_key.is_some();
+        let rejection = end.err().map(|it| it.with_standing(Standing::of(lookup), is_keyed));
+        let is_too_dear = rejection.as_ref().is_some_and(|it| it.exceeded().is_some());
+        let paid = self.finding.payment().map(|payment| Terms::of_payment(payment, policy));
+        let (age, buy_again) = self.replay.map(|replay| (replay.age, replay.buy_again)).unzip();
+        PayResult {
+            payer: self.payer.map(str::to_owned),
+            terms: paid.or(self.terms),
+            max_price: request.max_price.filter(|_| is_too_dear),
+            repeat: matches!(self.finding, Finding::Earlier(_)),
+            age,
+            buy_again,
+            dry_run: request.dry_run,
+            timings: Timings { total_ms: milliseconds(self.began.elapsed()), ..self.timings },
+            ..PayResult::new(rejection, lookup, self.response)
+        }
+    }
+}

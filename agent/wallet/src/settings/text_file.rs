@@ -1,0 +1,23 @@
+//! Reading an env file or a key file.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+const TEXT_BYTES_MAX: u64 = 1024 * 1024;
+
+/// A small UTF-8 file, without its byte-order mark.
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+    let mut file = File::open(path)?.take(TEXT_BYTES_MAX + 1);
+    let mut text = String::new();
+    file.read_to_string(&mut text)?;
+    if file.limit() == 0 {
+        return Err(io::Error::other("it is larger than 1 MiB"));
+    }
+    if text.starts_with('\u{FEFF}') {
+        text.remove(0);
+    }
+    Ok(text)
+}
