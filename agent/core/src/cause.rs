@@ -33,6 +33,10 @@ pub enum Cause {
     Timeout {
         after: Duration,
     },
+    /// This many calls are running, and no more are taken.
+    TooManyCalls {
+        calls_max: usize,
+    },
     /// The call's time ran out while this many others were running.
     Crowded {
         purchases_max: usize,

@@ -12,6 +12,9 @@ const CLOCK_ERROR_MS: i64 = 3600 * 1000;
 /// Each ledger closes at least this long after the one before.
 const LEDGER_GAP_MIN_MS: i64 = 1000;
 
+/// No node that is fit to pay through lags further behind another.
+const LAG_LEDGERS_MAX: u32 = 100;
+
 /// A ledger, and when it closed in Unix milliseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LedgerClose {
@@ -71,6 +74,11 @@ pub fn locate(payment: &Payment, Window { oldest, latest }: Window) -> Place {
 /// Whether a node's ledger of the anchor's number, closed at this time, is the anchor.
 pub fn is_anchor(payment: &Payment, close_ms: i64) -> bool {
     close_time(payment).contains(&close_ms)
+}
+
+/// Whether an authorization would last far too long on a node at this height, as after a reset.
+pub fn is_far_ahead(payment: &Payment, latest_ledger: u32) -> bool {
+    payment.anchor.ledger.saturating_sub(latest_ledger) > LAG_LEDGERS_MAX
 }
 
 fn close_time(payment: &Payment) -> RangeInclusive<i64> {

@@ -7,6 +7,7 @@ use crate::Amount;
 /// The x402 schemes that the wallet pays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum Scheme {
     /// One transfer of a fixed amount.
     Exact,
@@ -14,6 +15,7 @@ pub enum Scheme {
 
 /// One way to pay a seller on the wallet's network.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Offer {
     pub scheme: Scheme,
     pub amount: Amount,
@@ -22,4 +24,16 @@ pub struct Offer {
     pub pay_to: String,
     /// How long the seller wants the authorization to last, at most.
     pub timeout: Duration,
+}
+
+impl Offer {
+    pub fn new(
+        scheme: Scheme,
+        amount: Amount,
+        asset: &str,
+        pay_to: &str,
+        timeout: Duration,
+    ) -> Self {
+        Self { scheme, amount, asset: asset.into(), pay_to: pay_to.into(), timeout }
+    }
 }

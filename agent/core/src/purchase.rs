@@ -69,6 +69,11 @@ impl Buyer<'_> {
         self.digest(&[key.unwrap_or_default().as_bytes(), &canonical(name.to_string().as_bytes())])
     }
 
+    /// The digest of a caller's own idempotency key.
+    pub fn key(&self, key: &str) -> Digest {
+        self.digest(&[key.as_bytes()])
+    }
+
     fn request(&self, request: &Request, query: &str, content: &[u8]) -> Digest {
         let url = format!("{}?{query}", &request.url[..Position::AfterPath]);
         let tool = match request.content {
@@ -103,7 +108,7 @@ impl Purchase {
         let key_of = |key: &str| match is_buy_again(key) {
             // Used for another request, such a key must not be spent for its own.
             true => Key { digest: buyer.digest(&[key.as_bytes(), &request]), renews: true },
-            false => Key { digest: buyer.digest(&[key.as_bytes()]), renews: false },
+            false => Key { digest: buyer.key(key), renews: false },
         };
         Self {
             agent: buyer.agent.to_owned(),

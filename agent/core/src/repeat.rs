@@ -64,6 +64,23 @@ pub fn decide(latest: Option<&Payment>, call: Call, now_ms: i64) -> Next {
     }
 }
 
+/// Whether an MCP host may be repeating a call from before the request's latest payment.
+///
+/// A script that shares the journal can buy the same thing in between. That ends nothing for a
+/// host that never saw its own answer.
+pub fn looks_further_back(latest: &Payment, next: &Next, call: Call) -> bool {
+    let is_hosts = matches!(latest.delivery, Delivery::SentToHost { .. })
+        || (latest.purchase.key.is_some() && next.adopts_payment());
+    call.channel == Channel::Mcp && call.purchase.key.is_none() && !is_hosts
+}
+
+/// Whether an answer that was sent to a host is still returned to its repeat.
+pub fn is_owed_to_host(sent: &Payment, now_ms: i64) -> bool {
+    let purchase = &sent.purchase.unkeyed();
+    let call = Call { purchase, channel: Channel::Mcp, on_arrival: Some(sent) };
+    decide(Some(sent), call, now_ms) == Next::Replay
+}
+
 impl Next {
     /// Whether the earlier payment is this call's own, so that its money is the call's.
     pub fn adopts_payment(&self) -> bool {

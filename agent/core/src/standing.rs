@@ -25,7 +25,7 @@ pub enum Lookup<'a> {
     Absent,
     /// It has none yet, but another call is working on it.
     InFlight,
-    /// The journal could not be asked.
+    /// The journal could not be asked, or the call could not say for what.
     Failed,
 }
 
@@ -42,7 +42,7 @@ pub enum Standing {
     Untraceable,
     /// Another call may yet pay for this purchase.
     InFlight,
-    /// The journal could not be asked.
+    /// It could not be looked up.
     Unasked,
 }
 

@@ -74,7 +74,7 @@ impl Record {
     }
 
     /// The declared method. Without one, POST if the listing has a body or is a tool, else GET.
-    pub(crate) fn method(&self) -> Method {
+    pub fn method(&self) -> Method {
         let contract = &self.listing.contract;
         let posts =
             self.listing.is_mcp() || contract.body.is_some() || contract.body_type.is_some();

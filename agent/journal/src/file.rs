@@ -13,7 +13,9 @@ use rusqlite::{Connection, OpenFlags, config::DbConfig};
 use stellarsight_core::cause::JournalFault;
 
 use crate::{
+    backlog::Backlog,
     fault::{Fault, Result},
+    issued::Issued,
     private,
 };
 
@@ -37,8 +39,8 @@ const LOG_BYTES_KEPT: i64 = 8 * 1024 * 1024;
 pub(crate) struct Home {
     folder: PathBuf,
     open: Option<JournalFile>,
-    /// The last id that this process gave out. A caller may hold it, so no later journal reuses it.
-    pub(crate) last_id: i64,
+    pub(crate) issued: Issued,
+    pub(crate) backlog: Backlog,
 }
 
 pub(crate) struct JournalFile {
@@ -50,7 +52,7 @@ pub(crate) struct JournalFile {
 
 impl Home {
     pub(crate) fn new(folder: PathBuf) -> Self {
-        Self { folder, open: None, last_id: 0 }
+        Self { folder, open: None, issued: Issued::default(), backlog: Backlog::default() }
     }
 
     /// The journal, created if there is none.
@@ -72,7 +74,16 @@ impl Home {
         self.journal().map(Some)
     }
 
-    pub(crate) fn close(&mut self) {
+    /// After a fault of the file's own, the next job opens it afresh.
+    pub(crate) fn recovering<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let done = work(self);
+        if matches!(&done, Err(Fault(fault)) if *fault != JournalFault::Locked) {
+            self.close();
+        }
+        done
+    }
+
+    fn close(&mut self) {
         self.open = None;
     }
 }

@@ -20,8 +20,6 @@ use crate::{
 
 /// Other processes hold the write lock for one disk flush at a time.
 const LOCK_WAIT_MAX: Duration = Duration::from_secs(5);
-/// A write that nobody waits for holds up this process's later ones, so it gives up sooner.
-const DETACHED_WAIT_MAX: Duration = Duration::from_secs(2);
 const PAUSE_MIN: Duration = Duration::from_millis(1);
 const PAUSE_MAX: Duration = Duration::from_millis(25);
 
@@ -58,9 +56,10 @@ impl Journal {
         .await
     }
 
-    /// Returns once the writes that nobody waits for are done.
+    /// Returns once the writes that nobody waits for are done, however long the journal is locked.
     pub async fn flush(&self) {
-        drop(self.run(|_| Ok(())).await);
+        let is_locked = |cause| matches!(cause, Cause::Journal { fault: JournalFault::Locked, .. });
+        while self.run(Home::catch_up).await.is_err_and(is_locked) {}
     }
 
     /// Runs `work`, and again while another process holds a lock that it needs.
@@ -87,7 +86,7 @@ impl Journal {
         work: Arc<impl Fn(&mut Home) -> Result<T> + Send + Sync + 'static>,
     ) -> Result<T> {
         let (reply, done) = oneshot::channel();
-        self.worker.submit(move |home| drop(reply.send(recovering(home, &*work))))?;
+        self.worker.submit(move |home| drop(reply.send(home.recovering(&*work))))?;
         let done = match self.deadline {
             Some(deadline) => {
                 timeout_at(deadline, done).await.map_err(|_| Fault(JournalFault::Slow))?
@@ -97,19 +96,11 @@ impl Journal {
         done.map_err(|_| worker::ended())?
     }
 
-    /// Runs `work` before anything that this process asks later, with nobody waiting for it.
+    /// Runs `work` before this process next looks up a purchase, with nobody waiting for it.
     pub(crate) fn detach(&self, work: impl Fn(&mut Home) -> Result<()> + Send + 'static) {
-        let wait = if self.worker.has_own_thread() { DETACHED_WAIT_MAX } else { Duration::ZERO };
-        let give_up_at = std::time::Instant::now() + wait;
-        let warn = |Fault(fault)| tracing::warn!(?fault, "the journal missed an event");
-        let job = move |home: &mut Home| loop {
-            match recovering(home, &work) {
-                Err(Fault(JournalFault::Locked)) if std::time::Instant::now() < give_up_at => {}
-                done => return done.unwrap_or_else(warn),
-            }
-            std::thread::sleep(PAUSE_MIN);
-        };
-        self.worker.submit(job).unwrap_or_else(warn);
+        if let Err(Fault(fault)) = self.worker.submit(|home| home.backlog.push(Box::new(work))) {
+            tracing::warn!(?fault, "the journal missed an event");
+        }
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -119,13 +110,4 @@ impl Journal {
     pub(crate) fn unavailable(&self, Fault(fault): Fault) -> Cause {
         Cause::Journal { path: self.folder.join(JOURNAL_FILE), fault }
     }
-}
-
-/// After a fault of the file's own, the next job opens it afresh.
-fn recovering<T>(home: &mut Home, work: &impl Fn(&mut Home) -> Result<T>) -> Result<T> {
-    let done = work(home);
-    if matches!(&done, Err(Fault(fault)) if *fault != JournalFault::Locked) {
-        home.close();
-    }
-    done
 }

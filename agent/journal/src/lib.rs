@@ -8,8 +8,10 @@
 //! waited for on tokio's clock.
 
 mod answers;
+mod backlog;
 mod fault;
 mod file;
+mod issued;
 mod journal;
 mod lock;
 mod payments;

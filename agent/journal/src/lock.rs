@@ -45,6 +45,15 @@ impl Journal {
         wait_for(&self.lock_path(purchase)).await.map_err(|error| self.unavailable(error.into()))
     }
 
+    /// `None` while another call is working on this purchase.
+    pub fn try_lock(&self, purchase: &Purchase) -> Result<Option<PurchaseLock>, Cause> {
+        match attempt(&self.lock_path(purchase)) {
+            Ok(Attempt::Taken(lock)) => Ok(Some(lock)),
+            Ok(Attempt::Held(_)) => Ok(None),
+            Err(error) => Err(self.unavailable(error.into())),
+        }
+    }
+
     /// Whether a call is working on this purchase.
     pub fn is_locked(&self, purchase: &Purchase) -> bool {
         let file = File::open(self.lock_path(purchase));
@@ -111,6 +120,13 @@ async fn beat(file: Arc<File>) {
 fn remove(path: &Path, opened: &Metadata) {
     if private::is_at(path, opened) {
         let _ = fs::remove_file(path);
+    }
+}
+
+impl PurchaseLock {
+    /// Whether its file was taken away, so that another call may have worked on the purchase too.
+    pub fn is_broken(&self) -> bool {
+        !private::is_at(&self.path, &self.opened)
     }
 }
 

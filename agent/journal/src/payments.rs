@@ -56,14 +56,14 @@ impl Journal {
     ) -> std::result::Result<Payment, NotReserved> {
         let after = after.map(|payment| payment.authorization.nonce);
         let reserving = self.run(move |home| {
-            let id_floor = home.last_id;
+            let id_floor = home.issued.last();
             let file = home.journal()?;
             let reserved =
                 file.durably(|db| reserve(db, &new, &credential, after, &limits, id_floor))?;
             if let Ok(payment) = &reserved {
                 // The payment is recorded either way; the mark only helps to notice damage.
                 let _ = file.mark(payment.id.number());
-                home.last_id = payment.id.number();
+                home.issued.add(payment);
             }
             Ok(reserved)
         });
@@ -83,7 +83,7 @@ impl Journal {
         self.run(move |home| advance(home, name, &event, &attachment)).await
     }
 
-    /// [`advance`](Self::advance) with nobody waiting. This process's later calls see the event.
+    /// [`advance`](Self::advance) with nobody waiting. This process's later purchases see the event.
     pub fn advance_detached(&self, payment: &Payment, event: Event) {
         let name = Name::of(payment);
         self.detach(move |home| advance(home, name, &event, &Attachment::None).map(drop));

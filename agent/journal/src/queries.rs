@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use rusqlite::{Connection, params};
-use stellarsight_core::{Cause, Digest, Money, Network, Payment, PaymentId, Purchase};
+use stellarsight_core::{
+    Cause, Digest, Money, Network, Payment, PaymentId, Purchase, cause::JournalFault,
+};
 
 use crate::{
-    fault::Result,
+    fault::{Fault, Result},
     file,
     journal::Journal,
     row::{self, select_payments},
@@ -41,20 +43,47 @@ impl Journal {
     /// The purchase's newest payment. Every call to the wallet starts here.
     pub async fn latest(&self, purchase: &Purchase) -> Found<Option<Payment>> {
         let purchase = purchase.clone();
-        self.run(move |home| latest(&home.journal()?.db, &purchase)).await
+        self.run(move |home| {
+            home.catch_up()?;
+            latest(&home.journal()?.db, &purchase)
+        })
+        .await
     }
 
-    /// The purchase that an agent's alias last stood for.
-    pub async fn aliased(&self, agent: &str, alias: Digest) -> Found<Option<Purchase>> {
+    /// The request's newest payment whose answer went to an MCP host.
+    pub async fn last_sent_to_host(&self, purchase: &Purchase) -> Found<Option<Payment>> {
+        let Purchase { request, agent, .. } = purchase.clone();
+        let sql = select_payments!(
+            "WHERE request = ? AND (key IS NULL OR renews) AND agent = ?
+             AND delivery = 'sent-to-host' ORDER BY payment.id DESC LIMIT 1"
+        );
+        self.run(move |home| row::one(&home.journal()?.db, sql, params![request, agent])).await
+    }
+
+    /// The newest payment under an agent's idempotency key.
+    pub async fn keyed(&self, agent: &str, key: Digest) -> Found<Option<Payment>> {
+        let agent = agent.to_owned();
+        self.run(move |home| by_key(&home.journal()?.db, &agent, key)).await
+    }
+
+    /// The newest payment under an agent's alias.
+    pub async fn aliased(&self, agent: &str, alias: Digest) -> Found<Option<Payment>> {
         let agent = agent.to_owned();
         let sql =
             select_payments!("WHERE alias = ? AND agent = ? ORDER BY payment.id DESC LIMIT 1");
-        let found = self.run(move |home| row::one(&home.journal()?.db, sql, params![alias, agent]));
-        Ok(found.await?.map(|payment| payment.purchase))
+        self.run(move |home| row::one(&home.journal()?.db, sql, params![alias, agent])).await
     }
 
+    /// It fails for an id that this process gave out from a journal that has since been replaced.
     pub async fn payment(&self, id: PaymentId) -> Found<Option<Payment>> {
-        self.run(move |home| by_id(&home.journal()?.db, id)).await
+        self.run(move |home| {
+            let found = by_id(&home.journal()?.db, id)?;
+            match home.issued.is_stale(id, found.as_ref()) {
+                true => Err(Fault(JournalFault::Replaced)),
+                false => Ok(found),
+            }
+        })
+        .await
     }
 
     /// Whether no payment was ever reserved here. It creates no journal.
@@ -143,10 +172,14 @@ pub(crate) fn by_id(db: &Connection, id: PaymentId) -> Result<Option<Payment>> {
     row::one(db, select_payments!("WHERE payment.id = ?"), [id.number()])
 }
 
+fn by_key(db: &Connection, agent: &str, key: Digest) -> Result<Option<Payment>> {
+    let sql = select_payments!("WHERE key = ? AND agent = ? ORDER BY payment.id DESC LIMIT 1");
+    row::one(db, sql, params![key, agent])
+}
+
 pub(crate) fn latest(db: &Connection, purchase: &Purchase) -> Result<Option<Payment>> {
     if let Some(key) = purchase.key {
-        let sql = select_payments!("WHERE key = ? AND agent = ? ORDER BY payment.id DESC LIMIT 1");
-        return row::one(db, sql, params![key.digest, purchase.agent]);
+        return by_key(db, &purchase.agent, key.digest);
     }
     let sql = select_payments!(
         "WHERE request = ? AND (key IS NULL OR renews) AND agent = ?

@@ -2,8 +2,9 @@
 
 use std::{
     path::PathBuf,
-    sync::mpsc,
+    sync::mpsc::{self, RecvTimeoutError},
     thread::{self, JoinHandle},
+    time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
@@ -12,6 +13,11 @@ use crate::{
     fault::{Fault, Result},
     file::Home,
 };
+
+/// Between attempts at a write that met another process's lock.
+const RETRY_PAUSE: Duration = Duration::from_millis(2);
+/// For such writes, once the last handle is dropped.
+const LAST_WAIT_MAX: Duration = Duration::from_secs(2);
 
 /// Where the journal's work runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,15 +49,14 @@ impl Worker {
         }
     }
 
-    pub(crate) fn has_own_thread(&self) -> bool {
-        matches!(self, Self::Thread { .. })
-    }
-
     pub(crate) fn submit(&self, job: impl FnOnce(&mut Home) + Send + 'static) -> Result<()> {
         let (folder, mut running) = match self {
             Self::Thread { folder, running } => (folder, running.lock()),
             Self::Inline(home) => {
-                job(&mut home.lock());
+                let mut home = home.lock();
+                drop(home.catch_up());
+                job(&mut home);
+                drop(home.catch_up());
                 return Ok(());
             }
         };
@@ -67,10 +72,28 @@ pub(crate) fn ended() -> Fault {
     Fault::other("its thread has ended")
 }
 
-fn start(mut home: Home) -> Result<Running> {
+fn start(home: Home) -> Result<Running> {
     let (jobs, queue) = mpsc::channel::<Job>();
-    let work = move || queue.into_iter().for_each(|job| job(&mut home));
+    let work = move || serve(home, &queue);
     Ok(Running { jobs, thread: thread::Builder::new().name("journal".into()).spawn(work)? })
+}
+
+fn serve(mut home: Home, queue: &mpsc::Receiver<Job>) {
+    loop {
+        let job = match home.catch_up() {
+            Ok(()) => queue.recv().map_err(RecvTimeoutError::from),
+            Err(_) => queue.recv_timeout(RETRY_PAUSE),
+        };
+        match job {
+            Ok(job) => job(&mut home),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+    }
+    let give_up_at = Instant::now() + LAST_WAIT_MAX;
+    while home.catch_up().is_err() && Instant::now() < give_up_at {
+        thread::sleep(RETRY_PAUSE);
+    }
 }
 
 /// A program that ends right after a payment still records that its answer was handed over.

@@ -16,6 +16,7 @@ pub(crate) fn code(cause: &Cause) -> Code {
         | Cause::BodyTooLarge { .. }
         | Cause::BodyOnGet
         | Cause::KeyTaken { .. }
+        | Cause::TooManyCalls { .. }
         | Cause::NotClassic { .. } => Code::BadRequest,
         Cause::Cancelled | Cause::Stopped => Code::Cancelled,
         Cause::Timeout { .. } | Cause::Crowded { .. } => Code::Timeout,
@@ -84,6 +85,7 @@ pub(crate) fn is_retryable(code: Code, cause: Option<&Cause>) -> bool {
             Cause::Rpc { .. }
             | Cause::ReservedTooLong { .. }
             | Cause::Withdrawn
+            | Cause::TooManyCalls { .. }
             | Cause::SignerFailed { .. },
         ) => true,
         Some(Cause::Journal { fault, .. }) => {

@@ -33,6 +33,13 @@ pub struct Transfer {
     pub(crate) asset: ContractId,
 }
 
+/// A signed transfer that would pay.
+pub struct Simulated {
+    pub envelope: String,
+    /// The height of the node that said so.
+    pub latest_ledger: u32,
+}
+
 impl Transfer {
     /// Fails where an address has a wrong checksum.
     pub fn of(authorization: &Authorization) -> Result<Self, OfferFault> {
@@ -84,15 +91,16 @@ impl Transfer {
         signer: &dyn Signer,
         rpc: Rpc<'_>,
         now: SystemTime,
-    ) -> Result<String, Cause> {
+    ) -> Result<Simulated, Cause> {
         let mut transaction = self.sign(signer).await?;
         match rpc.simulate(&unsigned(transaction.clone())).await? {
             Simulation::Failed(log) => Err(diagnose(rpc, &self.authorization, &log).await),
-            Simulation::Passed { resources, resource_fee, .. } => {
+            Simulation::Passed { resources, resource_fee, latest_ledger, .. } => {
                 transaction.fee = BASE_FEE.saturating_add(resource_fee);
                 transaction.cond = valid_until(now + ENVELOPE_LIFETIME);
                 transaction.ext = TransactionExt::V1(*resources);
-                xdr::encode(&unsigned(transaction)).map_err(unbuildable)
+                let envelope = xdr::encode(&unsigned(transaction)).map_err(unbuildable)?;
+                Ok(Simulated { envelope, latest_ledger })
             }
         }
     }

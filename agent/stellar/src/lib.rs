@@ -15,7 +15,7 @@ pub use self::{
     evidence::{
         Landed, LiveNonces, Transfers, nonces_consumed, nonces_live, transaction, transfers,
     },
-    exact::Transfer,
+    exact::{Simulated, Transfer},
     node::{Backoff, Node, Rpc, RpcError},
     rpc::Head,
     signer::{Signer, SignerError},

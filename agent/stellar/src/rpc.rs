@@ -100,6 +100,7 @@ pub(crate) enum Simulation {
         resources: Box<SorobanTransactionData>,
         resource_fee: u32,
         returned: Option<ScVal>,
+        latest_ledger: u32,
     },
     /// The host's error and its event log. The log can quote the signature, so it is never shown.
     Failed(String),
@@ -193,6 +194,7 @@ impl Rpc<'_> {
             transaction_data: Option<String>,
             restore_preamble: Option<serde::de::IgnoredAny>,
             results: Option<Vec<Returned>>,
+            latest_ledger: Option<u32>,
         }
         #[derive(Deserialize)]
         struct Returned {
@@ -214,6 +216,7 @@ impl Rpc<'_> {
             resource_fee: resources.resource_fee.try_into().map_err(|_| RpcError::Malformed)?,
             resources: Box::new(resources),
             returned: returned.transpose()?,
+            latest_ledger: answer.latest_ledger.ok_or(RpcError::Malformed)?,
         })
     }
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use stellarsight_core::{
     Amount, Cause, Lookup, Money, Network, Payment, PaymentId, Policy, Standing,
-    payment::ANSWER_AGE_MAX,
+    cause::JournalFault, payment::ANSWER_AGE_MAX,
 };
 use stellarsight_journal::Journal;
 use stellarsight_rejection::{Code, Rejection};
@@ -78,7 +78,13 @@ pub(crate) async fn answer(
             return PayResult::of_no_purchase(unknown);
         }
         Err(cause) => {
-            return PayResult::new(Some(cause.into()), Lookup::Failed, Response::default());
+            let rejection = match cause {
+                Cause::Journal { fault: JournalFault::Replaced, .. } => Code::NotFound.because(
+                    format!("{id} is in a journal that has since been moved or replaced."),
+                ),
+                cause => cause.into(),
+            };
+            return PayResult::new(Some(rejection), Lookup::Failed, Response::default());
         }
     };
     let age = payment.answer_age(now_ms);

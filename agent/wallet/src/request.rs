@@ -36,6 +36,7 @@ pub struct PayRequest {
     /// What this request was derived from, such as a listing's id and parameters. Under it,
     /// [`Wallet::recall`](crate::Wallet::recall) finds the payment when the derivation fails.
     pub alias: Option<Value>,
+    pub(crate) recalled: Option<Recalled>,
     /// The URL and body that this request has with its parameters sorted before they are encoded,
     /// for a caller who encodes objects into a query or a form. They name the purchase.
     pub in_order: Option<(String, Option<Body>)>,
@@ -108,6 +109,12 @@ impl Event {
     }
 }
 
+#[derive(Clone)]
+pub(crate) struct Recalled {
+    pub(crate) aliases: Vec<Value>,
+    pub(crate) method: Option<Method>,
+}
+
 impl PayRequest {
     pub const TIMEOUT_DEFAULT: Duration = Duration::from_secs(30);
 
@@ -124,6 +131,7 @@ impl PayRequest {
             waits_for_answer: false,
             idempotency_key: None,
             alias: None,
+            recalled: None,
             in_order: None,
             channel: Channel::Direct,
             dry_run: false,
@@ -148,9 +156,9 @@ impl PayRequest {
         Self { tool: Some(ToolCall::new(name, arguments)), ..Self::new(Method::POST, url) }
     }
 
-    /// A call that is known only by its [`alias`](Self::alias).
-    pub fn aliased(alias: Value) -> Self {
-        Self { alias: Some(alias), ..Self::get("") }
+    /// A call that is known only by what its [`alias`](Self::alias) may be, and its method if given.
+    pub fn aliased(aliases: Vec<Value>, method: Option<Method>) -> Self {
+        Self { recalled: Some(Recalled { aliases, method }), ..Self::get("") }
     }
 
     pub fn body(self, body: Body) -> Self {

@@ -153,7 +153,7 @@ impl Wallet {
 
     /// Answers a repeat whose request cannot be derived again, as when its Bazaar is down.
     ///
-    /// The payment is found by [`PayRequest::alias`], and no seller is contacted. The result is the
+    /// The payment is found by [`PayRequest::aliased`], and no seller is contacted. The result is the
     /// stored answer if one waits, and otherwise `obstacle` with what became of the money.
     pub async fn recall(&self, request: PayRequest, obstacle: Rejection) -> (PayResult, Handover) {
         Box::pin(self.driver.recall(&request, obstacle)).await

@@ -65,5 +65,5 @@ pub fn read_offer(entry: &Value, version: Version, network: Network) -> Result<O
             .map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
             .ok_or_else(|| malformed("maxTimeoutSeconds", "a positive number"))?,
     };
-    Ok(Offer { scheme, amount, asset: asset.into(), pay_to: pay_to.into(), timeout })
+    Ok(Offer::new(scheme, amount, asset, pay_to, timeout))
 }

@@ -67,6 +67,12 @@ pub(super) fn is_current(
 
 /// Whether another call has since begun a new purchase of the request, which is now its latest.
 fn is_succeeded(evidence: &Evidence, payment: &Signature, order: &Order, now: Moment) -> bool {
+    // What a script buys meanwhile is nothing to a host that may not have its answer.
+    let is_owed_to_host = order.call.mcp
+        && deliveries(evidence, payment, now).any(|(sent, earlier)| {
+            let age = evidence.timeline.clock_max(sent, now) - clock(sent);
+            earlier.call.mcp && earlier.call.answer.handed_over && age < WINDOW
+        });
     evidence.orders.iter().any(|other| {
         let (result, until) = (other.result(), other.until(now));
         let may_have_bought = other.call.started < now
@@ -78,7 +84,7 @@ fn is_succeeded(evidence: &Evidence, payment: &Signature, order: &Order, now: Mo
         may_have_bought
             && match other.buys_again {
                 true => payment.orders().iter().any(|earlier| earlier.key != other.key),
-                false => is_over(evidence, payment, other, until),
+                false => !is_owed_to_host && is_over(evidence, payment, other, until),
             }
     })
 }

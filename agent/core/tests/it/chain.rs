@@ -1,6 +1,6 @@
 //! Telling chains apart.
 
-use stellarsight_core::chain::{LedgerClose, Place, Window, is_anchor, locate};
+use stellarsight_core::chain::{LedgerClose, Place, Window, is_anchor, is_far_ahead, locate};
 
 use crate::fixture::*;
 
@@ -51,4 +51,13 @@ fn a_payment_from_format_1_is_placed_by_the_machines_clock_within_an_hour() {
     assert_eq!(is_it, [false, true, true, false]);
     assert_eq!(locate(&payment, window((-100, -500), (-3, 3597), NOW)), Place::Ahead);
     assert_eq!(locate(&payment, window((3, -3597), (100, 500), NOW)), Place::Forgotten);
+}
+
+#[test]
+fn a_node_far_below_the_anchor_is_not_signed_for() {
+    let heights = [ANCHOR + 500, ANCHOR, ANCHOR - 100, ANCHOR - 101];
+    assert_eq!(
+        heights.map(|height| is_far_ahead(&reserved(), height)),
+        [false, false, false, true]
+    );
 }

@@ -13,17 +13,13 @@ fn asset(code: &str) -> Asset {
 }
 
 fn offer(amount: u64, code: &str) -> Offer {
-    Offer {
-        scheme: Scheme::Exact,
-        amount: Amount::new(amount),
-        asset: asset(code).contract,
-        pay_to: "payee".into(),
-        timeout: Duration::from_secs(60),
-    }
+    let timeout = Duration::from_secs(60);
+    Offer::new(Scheme::Exact, Amount::new(amount), &asset(code).contract, "payee", timeout)
 }
 
-fn to_stranger(offer: Offer) -> Offer {
-    Offer { pay_to: "stranger".into(), ..offer }
+fn to_stranger(mut offer: Offer) -> Offer {
+    offer.pay_to = "stranger".into();
+    offer
 }
 
 fn verdict(policy: &Policy, offer: Offer, constraints: &Constraints) -> Result<(), Cause> {

@@ -9,7 +9,7 @@ use stellarsight_core::{
     repeat::{
         Call,
         Next::{self, Buy, KeyTaken, Replay, Report, Resend, Share},
-        decide,
+        decide, is_owed_to_host, looks_further_back,
     },
 };
 
@@ -167,4 +167,24 @@ fn the_earlier_payment_is_the_calls_own_unless_it_buys_or_misuses_a_key() {
     let adopts =
         [Buy, KeyTaken, Replay, Resend, Share(refusal()), GONE].map(|it| it.adopts_payment());
     assert_eq!(adopts, [false, false, true, true, true, true]);
+}
+
+#[test]
+fn a_host_looks_past_a_payment_that_was_not_made_for_it() {
+    let looks = |latest: Payment, purchase: &Purchase, channel| {
+        let call = Call { purchase, channel, on_arrival: Some(&latest) };
+        looks_further_back(&latest, &decide(Some(&latest), call, NOW), call)
+    };
+    let bought_again = |events| Payment { purchase: keyed(), ..after(events) };
+    assert!(looks(after(&[SIGNED, ANSWERED, RECEIVED]), &plain(), Mcp));
+    assert!(looks(after(&[SIGNED]), &plain(), Mcp));
+    assert!(looks(bought_again(&[SIGNED, LAPSED]), &plain(), Mcp));
+    assert!(!looks(bought_again(&[SIGNED]), &plain(), Mcp));
+    assert!(!looks(after(&[SIGNED, ANSWERED, SENT_TO_HOST]), &plain(), Mcp));
+    assert!(!looks(after(&[SIGNED, ANSWERED, RECEIVED]), &plain(), Direct));
+    assert!(!looks(after(&[SIGNED]), &keyed(), Mcp));
+
+    let sent = bought_again(&[SIGNED, ANSWERED, USED, SENT_TO_HOST]);
+    assert!(is_owed_to_host(&sent, NOW + 10 * MINUTE - 1));
+    assert!(!is_owed_to_host(&sent, NOW + 10 * MINUTE));
 }

@@ -103,7 +103,7 @@ async fn every_state_reads_back_as_the_state_machine_left_it() {
     }
     let aliased = async |agent| fixture.journal.aliased(agent, [7; 16]).await.unwrap();
     assert_eq!(
-        (aliased("local").await.unwrap().alias, aliased("other").await),
+        (aliased("local").await.unwrap().purchase.alias, aliased("other").await),
         (Some([7; 16]), None)
     );
 }

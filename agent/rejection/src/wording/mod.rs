@@ -38,6 +38,9 @@ pub(crate) fn cause(cause: &Cause, audience: Audience) -> String {
         Cause::Timeout { after } => {
             format!("The call did not finish within its timeout of {} ms.", after.as_millis())
         }
+        Cause::TooManyCalls { calls_max } => {
+            format!("{calls_max} calls are running; wait for some to end.")
+        }
         Cause::Crowded { purchases_max } => format!(
             "The call's time ran out behind {purchases_max} other purchases, the most that run at once."
         ),
@@ -196,8 +199,8 @@ pub(crate) fn standing(standing: Standing, is_keyed: bool, audience: Audience) -
         Standing::InFlight => {
             format!("Another call is working on this purchase, and may pay for it. {find_out}")
         }
-        Standing::Unasked => "This call sent no payment, but the journal could not be asked \
-                              whether an earlier one did."
+        Standing::Unasked => "This call sent no payment, but whether an earlier one did could \
+                              not be looked up."
             .into(),
         _ => unworded(&standing),
     }

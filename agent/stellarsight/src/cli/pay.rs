@@ -31,8 +31,8 @@ use crate::{
 const UNNOTICED_WAIT: Duration = Duration::from_millis(200);
 /// Longer than a payment usually takes on a real network.
 const LONG_WAIT: Duration = Duration::from_secs(10);
-/// Once the answer is printed, only the journal can still be waited for.
-const JOURNAL_WAIT: Duration = Duration::from_secs(5);
+/// Once the answer is printed only the journal is waited for, which takes this long only if locked.
+const JOURNAL_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) async fn run(session: &Session, pay: Pay) -> io::Result<Exit> {
     let Pay { url, listing_id, payment_id, method, data, dry_run, offset, options } = pay;
@@ -103,7 +103,10 @@ pub(super) async fn purchase(
         paid.handover.confirm();
     }
     if is_ok && printed.is_ok() {
-        session.agent.finish(JOURNAL_WAIT).await;
+        if !session.agent.finish(JOURNAL_WAIT).await {
+            warn("The journal is locked by another process. Waiting to record the answer.");
+            session.agent.finish(FINISH_BOUND).await;
+        }
         return Ok(Exit::Done);
     }
     see_payment_through(session).await;

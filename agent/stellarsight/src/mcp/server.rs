@@ -98,7 +98,9 @@ impl ServerHandler for Server {
             ErrorData::invalid_params(format!("There is no tool {name}. There are: {known}."), None)
         })?;
         if let Err(rejection) = self.open.has_room().and(is_readable(&context)) {
-            let reply = tools::refuse(&self.agent, tool, arguments_of(request), rejection).await;
+            let caller = Caller { channel: Channel::Mcp, ..Caller::default() };
+            let reply =
+                tools::refuse(&self.agent, tool, arguments_of(request), rejection, caller).await;
             return Ok(tool_result(reply.result).into());
         }
         if tool == Tool::Pay {

@@ -15,12 +15,11 @@ use rmcp::model::{
 };
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
-use stellarsight_wallet::{Handover, Rejection};
+use stellarsight_wallet::{Cause, Handover, Rejection};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
 use super::lines::LINE_BYTES_MAX;
-use crate::tools::bad_request;
 
 /// Far above what a model asks for at once; it bounds the memory that a runaway host can take.
 const OPEN_CALLS_MAX: usize = 1024;
@@ -41,7 +40,7 @@ impl OpenCalls {
         if self.calls.lock().len() <= OPEN_CALLS_MAX {
             return Ok(());
         }
-        Err(bad_request(format!("{OPEN_CALLS_MAX} calls are running; wait for some to end.")))
+        Err(Cause::TooManyCalls { calls_max: OPEN_CALLS_MAX }.into())
     }
 
     /// Keeps `handover` until the response to `id` is written. A cancelled call's is dropped.

@@ -10,6 +10,8 @@ mod pay;
 mod pay_output;
 mod schema;
 
+use std::time::Duration;
+
 use serde::Serialize;
 use serde_json::Value;
 use stellarsight_core::Cause;
@@ -82,16 +84,17 @@ pub(crate) async fn call(agent: &Agent, tool: Tool, arguments: Value, caller: Ca
     Box::pin(calling).await
 }
 
-/// The tool's result for a call that is refused before it begins.
+/// The tool's result for a call that is refused before it begins. It asks no Bazaar.
 pub(crate) async fn refuse(
     agent: &Agent,
     tool: Tool,
     arguments: Value,
     rejection: Rejection,
+    caller: Caller,
 ) -> Reply {
     match tool {
         Tool::Pay => {
-            Box::pin(pay::refuse(agent, &arguments, rejection, Caller::default())).await.into()
+            Box::pin(pay::refuse(agent, &arguments, rejection, caller, Duration::ZERO)).await.into()
         }
         _ => to_json(&Err::<(), _>(rejection)).into(),
     }

@@ -38,6 +38,9 @@ pub(super) static PAY: Definition = Definition {
     output: schema::output::<PayOutput>,
 };
 
+/// How long a refusal waits for a Bazaar to say which purchase a listing stands for.
+const REFUSAL_LOOKUP_TIME: Duration = Duration::from_secs(3);
+
 /// The arguments that say which purchase a call is about.
 const NAMING: [&str; 7] =
     ["url", "listingId", "params", "method", "idempotencyKey", "dryRun", "paymentId"];
@@ -86,7 +89,9 @@ fn timeout_ms() -> u64 {
 pub(crate) async fn pay(agent: &Agent, arguments: &Value, caller: Caller) -> Paid {
     let input: PayInput = match PAY.read(arguments) {
         Ok(input) => input,
-        Err(rejection) => return refuse(agent, arguments, rejection, caller).await,
+        Err(rejection) => {
+            return refuse(agent, arguments, rejection, caller, REFUSAL_LOOKUP_TIME).await;
+        }
     };
     let wallet = match agent.paying_wallet() {
         Ok(wallet) => wallet,
@@ -109,6 +114,7 @@ pub(super) async fn refuse(
     arguments: &Value,
     rejection: Rejection,
     caller: Caller,
+    lookup_time: Duration,
 ) -> Paid {
     let naming: Map<_, _> =
         NAMING.map(|name| (name.into(), arguments[name].clone())).into_iter().collect();
@@ -119,15 +125,15 @@ pub(super) async fn refuse(
         Ok(wallet) => wallet,
         Err(result) => return Paid::withheld(*result, rejection),
     };
-    let target = match (&input.payment_id, input.alias(), &input.url) {
-        (Some(id), ..) => return Paid::withheld(stored(wallet, id).await, rejection),
-        (None, Some(alias), _) => Some(PayRequest::aliased(alias)),
-        (None, None, url) => url.as_ref().and_then(|url| input.direct(url).ok()),
-    };
-    match target {
-        Some(target) => Paid::new(wallet.refuse(input.request(target, caller), rejection).await, 0),
-        None => PayResult::of_no_purchase(rejection).into(),
+    if let Some(id) = &input.payment_id {
+        return Paid::withheld(stored(wallet, id).await, rejection);
     }
+    let (Named::Request(target) | Named::Alias(target, _)) =
+        name(agent, wallet, &input, &caller, lookup_time).await
+    else {
+        return PayResult::of_no_purchase(rejection).into();
+    };
+    Paid::new(wallet.refuse(input.request(target, caller), rejection).await, 0)
 }
 
 async fn stored(wallet: &Wallet, id: &str) -> PayResult {
@@ -143,30 +149,52 @@ async fn buy(
     input: &PayInput,
     caller: Caller,
 ) -> (PayResult, Handover) {
-    let (Some(id), Some(alias)) = (&input.listing_id, input.alias()) else {
+    let (started, time) = (Instant::now(), Duration::from_millis(input.timeout_ms));
+    let named = name(agent, wallet, input, &caller, time).await;
+    let finish = |target| match input.listing_id {
+        Some(_) => input.request(target, caller).timeout(time.saturating_sub(started.elapsed())),
+        None => input.request(target, caller),
+    };
+    match named {
+        Named::Request(target) => wallet.pay(finish(target)).await,
+        Named::Alias(target, obstacle) => wallet.recall(finish(target), obstacle).await,
+        Named::Nothing(rejection) => (PayResult::of_no_purchase(rejection), Handover::default()),
+    }
+}
+
+/// What a call's arguments say of its purchase.
+enum Named {
+    Request(PayRequest),
+    /// The listing is gone or out of reach, but an earlier call may have paid it.
+    Alias(PayRequest, Rejection),
+    Nothing(Rejection),
+}
+
+async fn name(
+    agent: &Agent,
+    wallet: &Wallet,
+    input: &PayInput,
+    caller: &Caller,
+    lookup_time: Duration,
+) -> Named {
+    let Some(id) = &input.listing_id else {
         let missing = || bad_request("`url` or `listingId` is required.");
         return match input.url.as_ref().ok_or_else(missing).and_then(|url| input.direct(url)) {
-            Ok(target) => wallet.pay(input.request(target.origin(caller.origin), caller)).await,
-            Err(rejection) => (PayResult::of_no_purchase(rejection), Handover::default()),
+            Ok(target) => Named::Request(target.origin(caller.origin)),
+            Err(rejection) => Named::Nothing(rejection),
         };
     };
-    let started = Instant::now();
-    let lookup = timeout(Duration::from_millis(input.timeout_ms), listed(agent, wallet, id, input));
-    let target = match caller.cancel.run_until_cancelled(lookup).await {
-        Some(Ok(target)) => target,
-        Some(Err(_)) => Err(Code::Timeout.because("The Bazaar took all of the call's time.")),
-        None => Err(Cause::Cancelled.into()),
+    let too_slow = || Code::Timeout.because("The Bazaar took all of the call's time.");
+    let lookup = async {
+        if lookup_time.is_zero() {
+            return Err(too_slow());
+        }
+        timeout(lookup_time, listed(agent, wallet, id, input)).await.map_err(|_| too_slow())?
     };
-    let finish = |target| {
-        let request = input.request(target, caller);
-        let time_left = request.timeout.saturating_sub(started.elapsed());
-        request.timeout(time_left)
-    };
-    match target {
-        Ok(target) => wallet.pay(finish(target)).await,
-        // The listing is gone or out of reach, but an earlier call may have paid it.
-        Err(obstacle) => wallet.recall(finish(PayRequest::aliased(alias)), obstacle).await,
-    }
+    let looked_up = caller.cancel.run_until_cancelled(lookup).await;
+    looked_up
+        .unwrap_or_else(|| Err(Cause::Cancelled.into()))
+        .unwrap_or_else(|obstacle| Named::Alias(input.recalled(), obstacle))
 }
 
 async fn listed(
@@ -174,23 +202,26 @@ async fn listed(
     wallet: &Wallet,
     id: &str,
     input: &PayInput,
-) -> Result<PayRequest, Rejection> {
+) -> Result<Named, Rejection> {
     let discovery = agent.discovery()?;
     let record = discovery.find(id).await?;
     // `howToCall` has both. With a `url` of the caller's own, the listing is not what was meant.
     if let Some(url) = &input.url {
         let listing = discovery.description(&record);
         if ![&listing.how_to_call.url, &listing.resource.url, &listing.id].contains(&url) {
-            return Err(bad_request(format!(
+            return Ok(Named::Nothing(bad_request(format!(
                 "`url` is not the listing's, which is {}. Leave `url` out, and put path and query \
                  values in `params`.",
                 quote(&listing.how_to_call.url)
-            )));
+            ))));
         }
     }
     let mut target = input.encode(|params| record.call(params, input.method()))?;
     target.listed = Some(record.terms(wallet.policy().network));
-    Ok(target.origin(Origin::Model))
+    // What only repeats the listing is left out, so that the call is found with or without it.
+    let own_method = input.method.as_deref().filter(|method| *method != record.method());
+    target.alias = Some(input.alias(None, own_method));
+    Ok(Named::Request(target.origin(Origin::Model)))
 }
 
 impl PayInput {
@@ -199,8 +230,17 @@ impl PayInput {
     }
 
     /// Names a call by listing, for when the listing cannot be looked up.
-    fn alias(&self) -> Option<Value> {
-        Some(json!([self.listing_id.as_ref()?, self.url, self.method, self.params]))
+    fn alias(&self, url: Option<&str>, method: Option<&str>) -> Value {
+        json!([self.listing_id, url, method, self.params])
+    }
+
+    /// Journal format 1 has the first of these aliases, with the arguments as they were written.
+    fn recalled(&self) -> PayRequest {
+        let (url, method) = (self.url.as_deref(), self.method.as_deref());
+        let mut spellings = vec![(url, method), (None, method), (None, None)];
+        spellings.dedup();
+        let aliases = spellings.into_iter().map(|(url, method)| self.alias(url, method));
+        PayRequest::aliased(aliases.collect(), self.method())
     }
 
     fn direct(&self, url: &str) -> Result<PayRequest, Rejection> {
@@ -233,7 +273,6 @@ impl PayInput {
         request.max_price = if self.offset == 0 { self.max_price } else { Some(Amount::ZERO) };
         request.timeout = Duration::from_millis(self.timeout_ms);
         request.idempotency_key.clone_from(&self.idempotency_key);
-        request.alias = self.alias();
         request.dry_run = self.dry_run;
         request.channel = caller.channel;
         request.waits_for_answer = caller.waits_for_answer;

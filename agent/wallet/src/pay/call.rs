@@ -96,16 +96,14 @@ impl<'a> Call<'a> {
         Constraints { max_price: self.request.max_price, listed: self.request.listed.clone() }
     }
 
-    /// What the repeat rule makes of `latest` for this call.
-    pub(super) fn decide(
-        &self,
-        purchase: &Purchase,
-        latest: Option<&Payment>,
-        now_ms: i64,
-    ) -> repeat::Next {
+    /// This call as the repeat rule sees it. One that has read nothing yet arrives with `latest`.
+    pub(super) fn as_repeat<'s>(
+        &'s self,
+        purchase: &'s Purchase,
+        latest: Option<&'s Payment>,
+    ) -> repeat::Call<'s> {
         let on_arrival = self.on_arrival.as_ref().map_or(latest, Option::as_ref);
-        let call = repeat::Call { purchase, channel: self.request.channel, on_arrival };
-        repeat::decide(latest, call, now_ms)
+        repeat::Call { purchase, channel: self.request.channel, on_arrival }
     }
 
     pub(super) fn announce(&self, event: &Event) {

@@ -52,7 +52,7 @@ pub(super) struct Progress {
 
 /// The right to work on a purchase. A payment that was sent keeps it when its call has ended.
 pub(super) struct Permit {
-    pub(super) _lock: PurchaseLock,
+    pub(super) lock: PurchaseLock,
     pub(super) _slot: OwnedSemaphorePermit,
 }
 

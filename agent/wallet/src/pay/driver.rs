@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use stellarsight_core::{Buyer, Cause, Policy, Purchase, payment::Refusal, repeat::Next};
+use stellarsight_core::{Buyer, Cause, Payment, Policy, Purchase, payment::Refusal, repeat::Next};
 use stellarsight_http::Clock;
 use stellarsight_journal::Journal;
 use stellarsight_rejection::{Code, Rejection};
@@ -23,8 +23,9 @@ use crate::{
     Event, PayRequest, PayResult,
     payer::{Payer, PayerSource},
     reconcile::Watcher,
+    request::Recalled,
     result::Response,
-    seller::{Seller, Sellers},
+    seller::{Seller, Sellers, Target},
 };
 
 pub(crate) struct Driver {
@@ -41,6 +42,15 @@ pub(crate) struct Driver {
     /// Payments that were sent and may outlive their call.
     pub(crate) deliveries: TaskTracker,
     pub(crate) aborted: CancellationToken,
+}
+
+/// How far a new purchase came before sending.
+enum Buying {
+    /// The seller asked for no payment.
+    Free,
+    /// Another call has reserved first.
+    Superseded,
+    Signed(Box<Signed>),
 }
 
 impl Driver {
@@ -122,21 +132,41 @@ impl Driver {
                     self.signing.resume(call, payer, payment, &seller).await?
                 }
                 (_, latest) => {
-                    let quoted = self.quoter.quote(call, &mut seller, target.clone()).await?;
-                    let Some(quoted) = quoted else { return Ok(()) };
-                    approve(call, &quoted).await?;
                     let after = (&purchase, latest.as_ref());
-                    let reserved = self.signing.reserve(call, payer, after, quoted).await?;
-                    let Some(reserved) = reserved else {
-                        (call.terms, call.response) = (None, Response::default());
-                        continue;
-                    };
-                    self.watcher.note_reservation();
-                    self.signing.sign_or_release(call, payer, reserved).await?
+                    let buying = self.buy(call, payer, after, &mut seller, target.clone()).await;
+                    let found_none = buying.is_err() && call.finding.payment().is_none();
+                    if found_none && permit.lock.is_broken() {
+                        call.finding = Finding::Unasked;
+                    }
+                    match buying? {
+                        Buying::Free => return Ok(()),
+                        Buying::Superseded => continue,
+                        Buying::Signed(signed) => *signed,
+                    }
                 }
             };
             return Ok(self.send(call, signed, seller, permit).await?);
         }
+    }
+
+    async fn buy(
+        &self,
+        call: &mut Call<'_>,
+        payer: &Payer,
+        after: (&Purchase, Option<&Payment>),
+        seller: &mut Seller,
+        target: Target,
+    ) -> Result<Buying, Rejection> {
+        let Some(quoted) = self.quoter.quote(call, seller, target).await? else {
+            return Ok(Buying::Free);
+        };
+        approve(call, &quoted).await?;
+        let Some(reserved) = self.signing.reserve(call, payer, after, quoted).await? else {
+            (call.terms, call.response) = (None, Response::default());
+            return Ok(Buying::Superseded);
+        };
+        self.watcher.note_reservation();
+        Ok(Buying::Signed(Box::new(self.signing.sign_or_release(call, payer, reserved).await?)))
     }
 
     /// Hands the payment to a task of its own, and waits for it as long as the caller does.
@@ -218,16 +248,23 @@ impl Driver {
     async fn identify<'a>(&'a self, call: &mut Call<'a>) -> Option<Purchase> {
         let request = call.request;
         let target = target::target(request).ok();
-        if request.dry_run || (target.is_none() && request.alias.is_none()) {
+        if request.dry_run || (target.is_none() && request.recalled.is_none()) {
             call.finding = Finding::Absent;
             return None;
         }
         let buyer = self.buyer(self.payer(call).await.ok()?);
-        call.purchase = match (target, &request.alias) {
-            (None, Some(name)) => {
-                let alias = buyer.alias(name, request.idempotency_key.as_deref());
+        let key = request.idempotency_key.as_deref();
+        call.purchase = match (target, &request.recalled) {
+            (None, Some(recalled)) => {
                 let journal = self.journal.until(call.deadline.for_cleaning_up());
-                journal.aliased(buyer.agent, alias).await.ok()?
+                let found = aliased(&journal, buyer, recalled, key).await.ok()?;
+                // The key has paid for something, and only the request could say if for this.
+                if let (None, Some(key)) = (&found, key)
+                    && journal.keyed(buyer.agent, buyer.key(key)).await.ok()?.is_some()
+                {
+                    return None;
+                }
+                found
             }
             (target, _) => target.map(|target| target::purchase(buyer, request, &target)),
         };
@@ -240,6 +277,20 @@ impl Driver {
     fn buyer<'a>(&self, payer: &'a Payer) -> Buyer<'a> {
         Buyer { agent: Buyer::LOCAL, payer: &payer.address, network: self.policy.network }
     }
+}
+
+async fn aliased(
+    journal: &Journal,
+    buyer: Buyer<'_>,
+    Recalled { aliases, method }: &Recalled,
+    key: Option<&str>,
+) -> Result<Option<Purchase>, Cause> {
+    let mut found = Vec::new();
+    for name in aliases {
+        found.extend(journal.aliased(buyer.agent, buyer.alias(name, key)).await?);
+    }
+    found.retain(|payment| method.as_ref().is_none_or(|method| payment.method == method.as_str()));
+    Ok(found.into_iter().max_by_key(|payment| payment.id).map(|payment| payment.purchase))
 }
 
 /// What the call that this one waited for was told.

@@ -2,11 +2,15 @@
 
 use std::{sync::Arc, time::Duration};
 
-use stellarsight_core::{Cause, Payment, Purchase, payment::Event, repeat::Next};
+use stellarsight_core::{
+    Cause, Payment, Purchase,
+    payment::Event,
+    repeat::{self, Next},
+};
 use stellarsight_http::Clock;
 use stellarsight_journal::Journal;
 use tokio::{
-    sync::Semaphore,
+    sync::{OwnedSemaphorePermit, Semaphore},
     time::{Instant, timeout},
 };
 
@@ -47,11 +51,12 @@ impl Repeats {
     ) -> Result<Decided, Cause> {
         call.finding = Finding::Unasked;
         if call.on_arrival.is_none() {
-            call.on_arrival = Some(self.latest(call, purchase).await?);
+            let journal = self.journal.until(call.deadline.at());
+            call.on_arrival = Some(call.deadline.run(journal.latest(purchase)).await?);
         }
         let permit = self.acquire(call, purchase).await?;
-        let mut latest = self.latest(call, purchase).await?;
-        let mut next = call.decide(purchase, latest.as_ref(), self.clock.now_ms());
+        let journal = self.journal.until(call.deadline.at());
+        let (mut next, mut latest) = call.deadline.run(self.read(&journal, call, purchase)).await?;
 
         // The call that this one waited for has only just asked the ledger.
         let asks_ledger = !matches!(next, Next::Buy | Next::Share(_));
@@ -62,7 +67,7 @@ impl Repeats {
             }
             let refreshing = async { Ok(self.reconciler.refresh(open, until).await) };
             latest = Some(call.deadline.run(refreshing).await?);
-            next = call.decide(purchase, latest.as_ref(), self.clock.now_ms());
+            next = self.next(call, purchase, latest.as_ref());
         }
 
         call.finding = Finding::Absent;
@@ -84,10 +89,7 @@ impl Repeats {
     ) -> Result<(), Cause> {
         let journal = self.journal.until(call.deadline.for_cleaning_up());
         let answer = journal.answer(payment).await?.ok_or(Cause::AnswerGone)?;
-        let of_request = match purchase.key {
-            Some(_) => journal.latest(&purchase.unkeyed()).await?,
-            None => None,
-        };
+        let of_request = journal.latest(&purchase.unkeyed()).await?;
         let latest_nonce = of_request.as_ref().unwrap_or(payment).authorization.nonce;
         call.response = answer.into();
         call.replay = Some(Replay {
@@ -102,8 +104,9 @@ impl Repeats {
         // Asked first: a holder that ends before the journal is read has left its payment there.
         let is_in_flight = self.journal.is_locked(purchase);
         let journal = self.journal.until(call.deadline.for_cleaning_up());
-        let Ok(latest) = journal.latest(purchase).await else { return Finding::Unasked };
-        let next = call.decide(purchase, latest.as_ref(), self.clock.now_ms());
+        let Ok((next, latest)) = self.read(&journal, call, purchase).await else {
+            return Finding::Unasked;
+        };
         match latest.filter(|_| next.adopts_payment()) {
             Some(payment) => Finding::Earlier(payment),
             None if is_in_flight => Finding::InFlight,
@@ -111,24 +114,52 @@ impl Repeats {
         }
     }
 
-    async fn latest(&self, call: &Call<'_>, purchase: &Purchase) -> Result<Option<Payment>, Cause> {
-        call.deadline.run(self.journal.until(call.deadline.at()).latest(purchase)).await
+    /// What the journal says that the call should do, and with which payment.
+    async fn read(
+        &self,
+        journal: &Journal,
+        call: &Call<'_>,
+        purchase: &Purchase,
+    ) -> Result<(Next, Option<Payment>), Cause> {
+        let latest = journal.latest(purchase).await?;
+        let next = self.next(call, purchase, latest.as_ref());
+        if let Some(latest) = &latest
+            && repeat::looks_further_back(latest, &next, call.as_repeat(purchase, None))
+            && let Some(sent) = journal.last_sent_to_host(purchase).await?
+            && repeat::is_owed_to_host(&sent, self.clock.now_ms())
+        {
+            return Ok((Next::Replay, Some(sent)));
+        }
+        Ok((next, latest))
     }
 
+    fn next(&self, call: &Call<'_>, purchase: &Purchase, latest: Option<&Payment>) -> Next {
+        repeat::decide(latest, call.as_repeat(purchase, latest), self.clock.now_ms())
+    }
+
+    /// A call holds no slot while it waits for another, so repeats crowd out nothing.
     async fn acquire(&self, call: &mut Call<'_>, purchase: &Purchase) -> Result<Permit, Cause> {
-        let crowded = Cause::Crowded { purchases_max: PURCHASES_AT_ONCE_MAX };
+        loop {
+            let slot = self.slot(call).await?;
+            if let Some(lock) = self.journal.try_lock(purchase)? {
+                return Ok(Permit { lock, _slot: slot });
+            }
+            drop(slot);
+            let locking = self.journal.lock(purchase);
+            drop(if call.request.waits_for_answer {
+                let waited = call.deadline.run_untimed(timeout(DELIVERY_TIME_MAX, locking)).await?;
+                waited.map_err(|_| Cause::Timeout { after: DELIVERY_TIME_MAX })??
+            } else {
+                call.deadline.run(locking).await?
+            });
+        }
+    }
+
+    async fn slot(&self, call: &Call<'_>) -> Result<OwnedSemaphorePermit, Cause> {
         let slot = async { self.slots.clone().acquire_owned().await.map_err(|_| Cause::Stopped) };
-        let _slot = call.deadline.run(slot).await.map_err(|cause| match cause {
-            Cause::Timeout { .. } => crowded,
+        call.deadline.run(slot).await.map_err(|cause| match cause {
+            Cause::Timeout { .. } => Cause::Crowded { purchases_max: PURCHASES_AT_ONCE_MAX },
             cause => cause,
-        })?;
-        let locking = self.journal.lock(purchase);
-        let _lock = if call.request.waits_for_answer {
-            let waited = call.deadline.run_untimed(timeout(DELIVERY_TIME_MAX, locking)).await?;
-            waited.map_err(|_| Cause::Timeout { after: DELIVERY_TIME_MAX })??
-        } else {
-            call.deadline.run(locking).await?
-        };
-        Ok(Permit { _lock, _slot })
+        })
     }
 }

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use stellarsight_core::{
     Authorization, Cause, Credentials, Payment, Policy, Purchase,
     cause::JournalFault,
-    ledgers_for,
+    chain, ledgers_for,
     payment::{Event, Funds},
 };
 use stellarsight_http::Clock;
@@ -170,7 +170,11 @@ impl Signing {
         let transfer = Transfer::of(&payment.authorization)?;
         let rpc = self.node.until(call.deadline.at());
         let signing = transfer.sign_and_simulate(&*payer.signer, rpc, self.clock.now());
-        payload.set_transaction(&call.deadline.run(signing).await?);
+        let simulated = call.deadline.run(signing).await?;
+        if chain::is_far_ahead(&payment, simulated.latest_ledger) {
+            return Err(Cause::OtherChain);
+        }
+        payload.set_transaction(&simulated.envelope);
 
         let journal = self.journal.until(call.deadline.for_cleaning_up());
         let signed = Attachment::SignedPayload(payload.to_json());

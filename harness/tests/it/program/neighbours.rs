@@ -1,6 +1,8 @@
 //! Other processes, and people, do things to the journal's folder while the program runs.
 #![cfg(unix)]
 
+use std::io::{BufRead, BufReader};
+
 use serde_json::{Value, json};
 use stellarsight_sim::scenario::JournalChange;
 
@@ -64,6 +66,34 @@ fn a_stopped_process_hangs_no_other_and_pays_no_second_time() {
         assert_eq!(woken["body"], json!({"sold": "/fx"}), "{point}: {woken}");
         assert_eq!((rig.signatures(), rig.transfers()), (2, 2), "{point}");
     }
+}
+
+#[test]
+fn a_call_that_was_overtaken_while_it_stood_still_tells_of_the_others_payment() {
+    let rig = Rig::new(SHOP);
+    let hurried = ["pay", "{seller}/fx", "--json", "--timeout-ms", "2000"];
+    let (_held, stopped) = rig.hold("quoted", || rig.spawn(&hurried));
+    signal(&stopped, "STOP");
+    rig.fault("on = 'seller paid'\ndo = 'drop-reply'");
+    let other = rig.json(&["pay", "{seller}/fx"]);
+    signal(&stopped, "CONT");
+    let woken = result_of(&stopped.wait_with_output().unwrap());
+    assert_eq!((&woken["money"], &woken["txHash"]), (&json!("moved"), &other["txHash"]));
+}
+
+#[test]
+fn a_command_stays_until_a_locked_journal_has_its_answer() {
+    let rig = Rig::new(SHOP);
+    let (held, mut child) = rig.hold("answered", || rig.spawn(&["pay", "{seller}/fx", "--json"]));
+    let writer = rusqlite::Connection::open(rig.journal()).unwrap();
+    writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+    drop(held);
+    let mut told = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(told.next().unwrap().unwrap().contains("The journal is locked"));
+    drop(writer);
+    assert!(child.wait_with_output().unwrap().status.success());
+    assert_eq!(rig.json(&["pay", "--payment-id", "pay_1"])["body"], json!({"sold": "/fx"}));
+    assert_eq!(rig.json(&["pay", "{seller}/fx"])["paymentId"], "pay_2");
 }
 
 #[test]
