@@ -74,11 +74,11 @@ pub fn looks_further_back(latest: &Payment, next: &Next, call: Call) -> bool {
     call.channel == Channel::Mcp && call.purchase.key.is_none() && !is_hosts
 }
 
-/// Whether an answer that was sent to a host is still returned to its repeat.
-pub fn is_owed_to_host(sent: &Payment, now_ms: i64) -> bool {
+/// What a host's repeat does with a payment whose answer was sent to it, while that purchase lasts.
+pub fn owed_to_host(sent: &Payment, now_ms: i64) -> Option<Next> {
     let purchase = &sent.purchase.unkeyed();
     let call = Call { purchase, channel: Channel::Mcp, on_arrival: Some(sent) };
-    decide(Some(sent), call, now_ms) == Next::Replay
+    Some(decide(Some(sent), call, now_ms)).filter(Next::adopts_payment)
 }
 
 impl Next {

@@ -8,7 +8,7 @@ use super::{
     Rule, Violation,
     evidence::{CROSSING, Evidence, Signature},
     order::{Order, is_dry_run, result_of},
-    repeats::is_current,
+    repeats::{is_current, is_owed_to_host},
     request::given,
 };
 use crate::record::{Call, Moment};
@@ -107,6 +107,12 @@ fn current_payment<'e>(
     order: &Order,
     ended: Moment,
 ) -> Option<&'e Signature<'e>> {
+    // A host that repeats its own call is told of that, and not of what a script has bought since.
+    let hosts_own = evidence.signatures.iter().find(|payment| {
+        let is_owed = |now| is_owed_to_host(evidence, payment, order, now);
+        payment.orders().iter().any(|earlier| order.repeats(earlier))
+            && (is_owed(order.call.started) || is_owed(ended))
+    });
     evidence.signatures.iter().find(|payment| {
         let sent = payment.sent();
         let is_earlier = sent < order.call.started || sent.at + CROSSING < ended.at;
@@ -114,8 +120,11 @@ fn current_payment<'e>(
         let is_own = matches!(payment.orders(), [only] if std::ptr::eq(only.call, order.call));
         let is_known = !order.lacks_listing
             || payment.orders().iter().all(|earlier| earlier.listing_id == order.listing_id);
+        let is_scripts = hosts_own.is_some_and(|own| own.sent() < sent)
+            && payment.orders().iter().any(|it| !it.call.mcp);
         is_earlier
             && !is_own
+            && !is_scripts
             && is_known
             && evidence.is_remembered(payment, order.call.started, ended)
             && is_current(evidence, payment, order, ended)
@@ -130,12 +139,23 @@ pub(super) fn own_payments<'e>(
     let order = order_of(evidence, call);
     let read = with_id(evidence, &call.input["paymentId"], call);
     evidence.signatures.iter().filter(move |payment| match (order, read) {
-        (Some(order), _) => {
-            payment.orders().iter().any(|it| std::ptr::eq(it.call, call) || order.repeats(it))
-        }
+        (Some(order), _) => payment.orders().iter().any(|it| {
+            std::ptr::eq(it.call, call) || order.repeats(it) || took_over(evidence, it, order)
+        }),
         (None, Some(read)) => std::ptr::eq(read, *payment),
         (None, None) => !is_dry_run(call),
     })
+}
+
+/// Whether a call without a key can have finished what an earlier call with this `buyAgain` began.
+fn took_over(evidence: &Evidence, plain: &Order, again: &Order) -> bool {
+    let began = |earlier: &Rc<Order>| {
+        earlier.key == again.key
+            && earlier.call.started < plain.until(again.call.started)
+            && earlier.result()["ok"] != true
+            && plain.repeats(earlier)
+    };
+    again.buys_again && plain.key.is_none() && evidence.orders.iter().any(began)
 }
 
 /// The payment that has this id for `reader`, where the result of the one call that can have made

@@ -67,12 +67,7 @@ pub(super) fn is_current(
 
 /// Whether another call has since begun a new purchase of the request, which is now its latest.
 fn is_succeeded(evidence: &Evidence, payment: &Signature, order: &Order, now: Moment) -> bool {
-    // What a script buys meanwhile is nothing to a host that may not have its answer.
-    let is_owed_to_host = order.call.mcp
-        && deliveries(evidence, payment, now).any(|(sent, earlier)| {
-            let age = evidence.timeline.clock_max(sent, now) - clock(sent);
-            earlier.call.mcp && earlier.call.answer.handed_over && age < WINDOW
-        });
+    let is_owed = is_owed_to_host(evidence, payment, order, now);
     evidence.orders.iter().any(|other| {
         let (result, until) = (other.result(), other.until(now));
         let may_have_bought = other.call.started < now
@@ -84,9 +79,23 @@ fn is_succeeded(evidence: &Evidence, payment: &Signature, order: &Order, now: Mo
         may_have_bought
             && match other.buys_again {
                 true => payment.orders().iter().any(|earlier| earlier.key != other.key),
-                false => !is_owed_to_host && is_over(evidence, payment, other, until),
+                false => !is_owed && is_over(evidence, payment, other, until),
             }
     })
+}
+
+/// Whether `order` is a host's repeat of this payment's answer, whatever a script has bought since.
+pub(super) fn is_owed_to_host(
+    evidence: &Evidence,
+    payment: &Signature,
+    order: &Order,
+    now: Moment,
+) -> bool {
+    let sendings = deliveries(evidence, payment, now)
+        .filter(|(_, earlier)| earlier.call.mcp && earlier.call.answer.handed_over);
+    let first = sendings.map(|(sent, _)| sent).min();
+    let is_recent = |sent| evidence.timeline.clock_max(sent, now) - clock(sent) < WINDOW;
+    order.call.mcp && first.is_some_and(is_recent)
 }
 
 /// The table of repeats, for a call without a key.

@@ -9,7 +9,7 @@ use stellarsight_core::{
     repeat::{
         Call,
         Next::{self, Buy, KeyTaken, Replay, Report, Resend, Share},
-        decide, is_owed_to_host, looks_further_back,
+        decide, looks_further_back, owed_to_host,
     },
 };
 
@@ -185,6 +185,7 @@ fn a_host_looks_past_a_payment_that_was_not_made_for_it() {
     assert!(!looks(after(&[SIGNED]), &keyed(), Mcp));
 
     let sent = bought_again(&[SIGNED, ANSWERED, USED, SENT_TO_HOST]);
-    assert!(is_owed_to_host(&sent, NOW + 10 * MINUTE - 1));
-    assert!(!is_owed_to_host(&sent, NOW + 10 * MINUTE));
+    assert_eq!(owed_to_host(&sent, NOW + 10 * MINUTE - 1), Some(Replay));
+    assert_eq!(owed_to_host(&sent, NOW + 10 * MINUTE), None);
+    assert_eq!(owed_to_host(&Payment { answered_ms: None, ..sent }, NOW), Some(GONE));
 }

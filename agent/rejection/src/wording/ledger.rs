@@ -29,12 +29,12 @@ fn state(fault: &AccountFault) -> String {
         AccountFault::Unauthorized { asset } => {
             format!("has a trustline for {asset} that its issuer has not authorized")
         }
-        AccountFault::LowBalance { asset, decimals: Some(decimals), price } => {
-            format!("has a balance too low to pay {} {asset}", price.to_whole(*decimals))
-        }
-        AccountFault::LowBalance { asset, decimals: None, price } => {
-            format!("has a balance too low to pay {price} units of {asset}")
-        }
+        AccountFault::LowBalance { asset, decimals, price } => match decimals {
+            Some(decimals) => {
+                format!("has a balance too low to pay {} {asset}", price.to_whole(*decimals))
+            }
+            None => format!("has a balance too low to pay {price} units of {asset}"),
+        },
         AccountFault::AtLimit { asset } => format!("is at its limit for {asset}"),
         _ => unworded(fault),
     }

@@ -126,9 +126,9 @@ impl Repeats {
         if let Some(latest) = &latest
             && repeat::looks_further_back(latest, &next, call.as_repeat(purchase, None))
             && let Some(sent) = journal.last_sent_to_host(purchase).await?
-            && repeat::is_owed_to_host(&sent, self.clock.now_ms())
+            && let Some(owed) = repeat::owed_to_host(&sent, self.clock.now_ms())
         {
-            return Ok((Next::Replay, Some(sent)));
+            return Ok((owed, Some(sent)));
         }
         Ok((next, latest))
     }

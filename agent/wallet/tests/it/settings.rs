@@ -137,7 +137,8 @@ async fn settings_in_code_are_held_to_the_same_rules_before_anything_is_paid() {
     let sound = Settings::new(policy, "https://rpc.example".parse().unwrap(), home.path());
     assert_eq!(sound.check(), Ok(()));
 
-    let mistakes: [(&str, fn(&mut Settings)); 5] = [
+    type Mistake = fn(&mut Settings);
+    let mistakes: [(&str, Mistake); 5] = [
         ("rpc_url", |it| it.rpc_url = "http://rpc.example".parse().unwrap()),
         ("authorization_lifetime", |it| it.policy.authorization_lifetime *= 100),
         ("allowances", |it| it.policy.allowances[0].per_day = Amount::new(u64::MAX)),
