@@ -97,7 +97,7 @@ impl ServerHandler for Server {
             let (name, known) = (text::quote(&request.name), Tool::ALL.map(Tool::name).join(", "));
             ErrorData::invalid_params(format!("There is no tool {name}. There are: {known}."), None)
         })?;
-        if let Err(rejection) = self.open.has_room().and(is_readable(&context)) {
+        if let Err(rejection) = self.open.has_room(&context.id).and(is_readable(&context)) {
             let caller = Caller { channel: Channel::Mcp, ..Caller::default() };
             let reply =
                 tools::refuse(&self.agent, tool, arguments_of(request), rejection, caller).await;

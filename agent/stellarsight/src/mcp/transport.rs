@@ -26,9 +26,15 @@ const OPEN_CALLS_MAX: usize = 1024;
 
 /// The tool calls that the host still waits for.
 pub(super) struct OpenCalls {
-    calls: Mutex<HashMap<RequestId, Option<Handover>>>,
+    calls: Mutex<HashMap<RequestId, OpenCall>>,
     /// Cancelled when either pipe closes, or the process is asked to stop.
     pub host_gone: CancellationToken,
+}
+
+struct OpenCall {
+    /// Decided in the order of arrival, since handlers run in any.
+    has_room: bool,
+    handover: Option<Handover>,
 }
 
 impl OpenCalls {
@@ -36,8 +42,8 @@ impl OpenCalls {
         Self { calls: Mutex::default(), host_gone }
     }
 
-    pub(super) fn has_room(&self) -> Result<(), Rejection> {
-        if self.calls.lock().len() <= OPEN_CALLS_MAX {
+    pub(super) fn has_room(&self, id: &RequestId) -> Result<(), Rejection> {
+        if self.calls.lock().get(id).is_none_or(|call| call.has_room) {
             return Ok(());
         }
         Err(Cause::TooManyCalls { calls_max: OPEN_CALLS_MAX }.into())
@@ -45,8 +51,8 @@ impl OpenCalls {
 
     /// Keeps `handover` until the response to `id` is written. A cancelled call's is dropped.
     pub(super) fn attach(&self, id: &RequestId, handover: Handover) {
-        if let Some(slot) = self.calls.lock().get_mut(id) {
-            *slot = Some(handover);
+        if let Some(call) = self.calls.lock().get_mut(id) {
+            call.handover = Some(handover);
         }
     }
 
@@ -54,7 +60,9 @@ impl OpenCalls {
         match message {
             JsonRpcMessage::Request(call) => {
                 if matches!(call.request, ClientRequest::CallToolRequest(_)) {
-                    self.calls.lock().insert(call.id.clone(), None);
+                    let mut calls = self.calls.lock();
+                    let has_room = calls.len() < OPEN_CALLS_MAX;
+                    calls.insert(call.id.clone(), OpenCall { has_room, handover: None });
                 }
             }
             JsonRpcMessage::Notification(notice) => {
@@ -73,7 +81,7 @@ impl OpenCalls {
         id: RequestId,
         write: impl Future<Output = io::Result<()>>,
     ) -> io::Result<()> {
-        let handover = self.calls.lock().get_mut(&id).and_then(Option::take);
+        let handover = self.calls.lock().get_mut(&id).and_then(|call| call.handover.take());
         let Some(handover) = handover else {
             self.calls.lock().remove(&id);
             return write.await;

@@ -38,6 +38,8 @@ impl Handover {
             News::Answer(channel) => Event::HandedOver { channel, at_ms },
             News::Loss => Event::Reported { at_ms },
         };
-        journal.advance_detached(&payment, event);
+        if payment.apply(&event) != payment {
+            journal.advance_detached(&payment, event);
+        }
     }
 }

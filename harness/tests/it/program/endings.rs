@@ -74,6 +74,7 @@ fn an_interrupted_command_that_has_not_signed_pays_nothing() {
 fn a_command_finishes_a_payment_that_it_sent_whichever_signal_stops_it() {
     for (name, status) in [("HUP", 129), ("INT", 130), ("QUIT", 131), ("TERM", 143)] {
         let rig = Rig::new(FX);
+        rig.heed_hangups();
         let (held, mut child) = rig.hold("sent", || rig.spawn(&PAY));
         signal(&child, name);
         let mut told = BufReader::new(child.stderr.take().unwrap()).lines();

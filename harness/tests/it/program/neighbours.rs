@@ -20,6 +20,9 @@ const SHOP: &str = r#"
 fn running(rig: &Rig) -> Host {
     let mut host = Host::of_2025(rig, json!({}));
     assert_eq!(host.pay(&json!({"url": rig.seller("/fx?first")}))["money"], "moved");
+    // It comes after the hand-over, which is then written.
+    host.request("tools/call", json!({"name": "stellarsight_budget"}));
+    host.result();
     host
 }
 

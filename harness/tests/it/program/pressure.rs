@@ -119,13 +119,14 @@ fn a_repeat_that_finds_the_server_full_is_still_told_of_its_money() {
     let rig = Rig::new(r#"sell = { "/fx" = "0.01 USDC", "/slow" = "0.01 USDC" }"#);
     let (mut host, fx) = (Host::of_2025(&rig, json!({})), json!({"url": rig.seller("/fx")}));
     host.pay(&fx);
+    let ping = host.request("ping", json!({}));
+    assert_eq!(host.read()["id"], ping);
     let slow = json!({"url": rig.seller("/slow"), "timeoutMs": 120_000});
     let _held = rig.hold("quoted", || host.begin_paying(&slow));
     for _ in 1..1024 {
         host.begin_paying(&slow);
     }
-    // The journal answers the crowd first, and a refusal does not wait long for it.
-    let refused = (0..50).map(|_| host.pay(&fx)).find(|it| it["money"] != "unknown").unwrap();
+    let refused = host.pay(&fx);
     assert!(refused["reason"].as_str().unwrap().starts_with("1024 calls are running"), "{refused}");
     assert_eq!((&refused["money"], &refused["retryable"]), (&json!("moved"), &json!(true)));
 }

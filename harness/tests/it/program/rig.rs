@@ -56,6 +56,14 @@ impl Rig {
         (held, started)
     }
 
+    /// Under `nohup`, children would inherit that SIGHUP is ignored. A handler is not inherited.
+    #[cfg(unix)]
+    pub(super) fn heed_hangups(&self) {
+        use tokio::signal::unix::{SignalKind, signal};
+        let _inside = self.runtime.enter();
+        drop(signal(SignalKind::hangup()).unwrap());
+    }
+
     pub(super) fn seller(&self, path: &str) -> String {
         self.world.url("seller").unwrap() + path
     }
