@@ -227,3 +227,17 @@ async fn known_transactions_are_sought_within_two_hours_of_a_payment() {
     let known = fixture.journal.transactions_near(&payment).await;
     assert_eq!(known, Ok([("near".to_owned(), near.authorization.nonce)].into()));
 }
+
+#[tokio::test]
+async fn an_id_that_was_given_out_never_names_a_later_journals_payment() {
+    let fixture = Fixture::new();
+    let (first, second) = (fixture.reserve(1).await, fixture.reserve(2).await);
+    assert_eq!(fixture.journal.payment(first.id).await, Ok(Some(first.clone())));
+    fs::remove_dir_all(fixture.home.path()).unwrap();
+    let other = fixture.other(Threading::Inline);
+    let later = other.reserve(new_payment(3, NOW), credential(), None, Vec::new()).await.unwrap();
+    assert_eq!(later.id, first.id);
+    for id in [first.id, second.id] {
+        assert_eq!(fault(fixture.journal.payment(id).await), JournalFault::Replaced);
+    }
+}

@@ -193,7 +193,9 @@ async fn a_named_transaction_counts_only_if_it_consumed_this_nonce_of_this_payer
     stranger.authorization.payer = account(9);
     world.land("other", SIGNED_AT, &[&world.sent(2, SIGNED_AT).await, &stranger]);
     let examine = async |payment: &Payment, claimed| {
-        world.reconciler.examine_one(payment, Some(claimed), soon()).await.verdicts
+        let findings = world.reconciler.examine_one(payment, Some(claimed), soon()).await;
+        assert_eq!(findings.fault, None, "{claimed}");
+        findings.verdicts
     };
     for claimed in ["other", "failed", "made-up"] {
         assert_eq!(examine(&payment, claimed).await, []);
