@@ -2,16 +2,12 @@
 //!
 //! Journals hold these digests, so what goes into one can never change.
 
-use std::ops::RangeInclusive;
-
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 use url::{Position, Url, form_urlencoded};
 
 use crate::{Network, ToolCall, canonical};
 
-/// The form that the `payment-identifier` extension allows.
-const IDENTIFIER_LENGTH: RangeInclusive<usize> = 16..=128;
 const BUY_AGAIN_PREFIX: &str = "again-";
 const BUY_AGAIN_DIGITS: usize = 20;
 
@@ -142,15 +138,12 @@ impl Purchase {
         format!("{BUY_AGAIN_PREFIX}{}", &digits[..BUY_AGAIN_DIGITS])
     }
 
-    /// The `payment-identifier`: the caller's key where it has the allowed form, else a digest.
-    pub fn identifier(&self, key: Option<&str>, nonce: i64) -> String {
-        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-        let is_fit =
-            |key: &&str| IDENTIFIER_LENGTH.contains(&key.len()) && key.bytes().all(is_allowed);
-        let digest = match (self.key, key.filter(is_fit)) {
-            (Some(Key { renews: false, .. }), Some(key)) => return key.to_owned(),
-            (Some(key), _) => key.digest,
-            (None, _) => digest(&[&self.request, &nonce.to_be_bytes()]),
+    /// The `payment-identifier`. It is a digest that includes the payer, and never the caller's
+    /// key itself: a seller would take two wallets that chose the same key for one.
+    pub fn identifier(&self, _key: Option<&str>, nonce: i64) -> String {
+        let digest = match self.key {
+            Some(key) => key.digest,
+            None => digest(&[&self.request, &nonce.to_be_bytes()]),
         };
         format!("pay_{}", hex::encode(digest))
     }

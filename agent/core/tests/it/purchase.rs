@@ -106,12 +106,24 @@ fn a_buy_again_key_belongs_to_one_request_and_one_latest_payment() {
 }
 
 #[test]
-fn the_seller_gets_the_key_as_its_identifier_only_in_the_allowed_form() {
+fn the_seller_gets_a_digest_of_the_key_as_its_identifier() {
     let identifier = |key: Option<&str>, nonce| get(FX, key).identifier(key, nonce);
-    assert_eq!(identifier(Some("order_2027-01-01"), 1), "order_2027-01-01");
-    for key in ["short", "sixteen or more, with spaces", &get(FX, None).buy_again(1)] {
+    for key in
+        ["short", "order_2027-01-01", "sixteen or more, with spaces", &get(FX, None).buy_again(1)]
+    {
         let digest = identifier(Some(key), 1);
         assert_eq!((digest.len(), &digest), (36, &identifier(Some(key), 2)));
     }
     assert_ne!(identifier(None, 1), identifier(None, 2));
+}
+
+#[test]
+fn two_wallets_with_one_key_send_different_identifiers() {
+    let (url, key) = (FX.parse().unwrap(), Some("weather-lookup-001"));
+    let identifier = |payer| {
+        let buyer = Buyer { agent: Buyer::LOCAL, payer, network: Network::Testnet };
+        let request = Request { method: "GET", url: &url, content: Content::Body(b"") };
+        Purchase::of(buyer, request, None, key, None).identifier(key, 1)
+    };
+    assert_ne!(identifier("GALICE"), identifier("GBOB"));
 }
