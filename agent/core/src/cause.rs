@@ -204,6 +204,8 @@ pub enum OfferFault {
     OtherScheme { offered: String },
     FeeNotSponsored,
     UnknownFlow { flow: String },
+    UnknownTransferMethod { method: String },
+    NeedsSignIn,
     MuxedPayee,
     Malformed { field: &'static str, found: String, expected: &'static str },
     WrongChecksum,

@@ -24,6 +24,8 @@ pub struct Offer {
     pub pay_to: String,
     /// How long the seller wants the authorization to last, at most.
     pub timeout: Duration,
+    /// The seller settles before it does the work, so a failure costs the price too.
+    pub settles_first: bool,
 }
 
 impl Offer {
@@ -34,6 +36,7 @@ impl Offer {
         pay_to: &str,
         timeout: Duration,
     ) -> Self {
-        Self { scheme, amount, asset: asset.into(), pay_to: pay_to.into(), timeout }
+        let (asset, pay_to) = (asset.into(), pay_to.into());
+        Self { scheme, amount, asset, pay_to, timeout, settles_first: false }
     }
 }

@@ -302,7 +302,7 @@ impl Payment {
     /// The offer that it pays.
     pub fn offer(&self) -> Offer {
         let Authorization { scheme, amount, asset, pay_to, .. } = self.authorization.clone();
-        Offer { scheme, amount, asset, pay_to, timeout: elapsed(0, self.lifetime_ms()) }
+        Offer::new(scheme, amount, &asset, &pay_to, elapsed(0, self.lifetime_ms()))
     }
 }
 

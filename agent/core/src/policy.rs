@@ -141,7 +141,7 @@ impl Policy {
     }
 
     /// The permitted offers, best first: the cheapest of each asset, in the operator's order.
-    /// The list is never empty.
+    /// At one price, an offer that settles after the work comes first. The list is never empty.
     pub fn choose(
         &self,
         offers: impl IntoIterator<Item = Result<Offer, OfferFault>>,
@@ -161,7 +161,8 @@ impl Policy {
         let mut quotes = Vec::new();
         for allowance in &self.allowances {
             let in_asset = permitted.iter().filter(|(_, o)| o.asset == allowance.asset.contract);
-            if let Some((index, offer)) = in_asset.min_by_key(|(_, offer)| offer.amount) {
+            let best = in_asset.min_by_key(|(_, offer)| (offer.amount, offer.settles_first));
+            if let Some((index, offer)) = best {
                 let (index, offer, allowance) = (*index, offer.clone(), allowance.clone());
                 quotes.push(Quote { index, offer, allowance });
             }

@@ -1,5 +1,7 @@
 //! The seller's 402.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, value::RawValue};
 use stellarsight_core::{
@@ -74,7 +76,40 @@ impl Challenge {
 
     /// Each entry of `accepts` in order: an offer, or why it cannot be paid on `network`.
     pub fn offers(&self, network: Network) -> impl Iterator<Item = Result<Offer, OfferFault>> {
-        self.accepts.iter().map(move |entry| read_offer(&tree(entry), self.version, network))
+        let behind_sign_in = self.behind_sign_in();
+        (0..).zip(&self.accepts).map(move |(index, entry)| {
+            let offer = read_offer(&tree(entry), self.version, network)?;
+            if behind_sign_in.contains(&index) { Err(OfferFault::NeedsSignIn) } else { Ok(offer) }
+        })
+    }
+
+    /// The entries of `accepts`, as they came.
+    pub fn accepts(&self) -> &[Box<RawValue>] {
+        &self.accepts
+    }
+
+    /// The `resource` object, as it came. Its URL is only the seller's claim.
+    pub fn resource(&self) -> Option<&RawValue> {
+        self.resource.as_deref()
+    }
+
+    /// The `extensions` object, as it came.
+    pub fn extensions(&self) -> Option<&RawValue> {
+        self.extensions.as_deref()
+    }
+
+    /// The places in `accepts` that the `auth-hints` extension ties to a sign-in.
+    fn behind_sign_in(&self) -> HashSet<u64> {
+        let extensions: Option<RawObject> =
+            self.extensions().and_then(|raw| serde_json::from_str(raw.get()).ok());
+        let hints = extensions.and_then(|all| Some(tree(all.get("auth-hints")?)));
+        let hints = hints.unwrap_or_default();
+        let mut indexes = HashSet::new();
+        for requirement in hints["info"]["authRequirements"].as_array().into_iter().flatten() {
+            let listed = requirement["acceptIndexes"].as_array().into_iter().flatten();
+            indexes.extend(listed.filter_map(Value::as_u64));
+        }
+        indexes
     }
 }
 

@@ -37,6 +37,11 @@ pub fn read_offer(entry: &Value, version: Version, network: Network) -> Result<O
     if !flow.is_null() && !matches!(flow.as_str(), Some("authorization" | "upfront" | "escrow")) {
         return Err(OfferFault::UnknownFlow { flow: text::quote_value(flow) });
     }
+    // Stellar has one way to transfer. The official library calls it "default", and leaves it out.
+    let method = &entry["extra"]["assetTransferMethod"];
+    if !method.is_null() && method != "default" {
+        return Err(OfferFault::UnknownTransferMethod { method: text::quote_value(method) });
+    }
 
     let price_field = match version {
         Version::V1 => "maxAmountRequired",
@@ -65,5 +70,7 @@ pub fn read_offer(entry: &Value, version: Version, network: Network) -> Result<O
             .map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
             .ok_or_else(|| malformed("maxTimeoutSeconds", "a positive number"))?,
     };
-    Ok(Offer::new(scheme, amount, asset, pay_to, timeout))
+    let mut offer = Offer::new(scheme, amount, asset, pay_to, timeout);
+    offer.settles_first = matches!(flow.as_str(), Some("upfront" | "escrow"));
+    Ok(offer)
 }

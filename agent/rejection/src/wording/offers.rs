@@ -41,6 +41,12 @@ pub(super) fn offer(fault: &OfferFault) -> String {
         }
         OfferFault::FeeNotSponsored => "It leaves the network fee to the payer.".into(),
         OfferFault::UnknownFlow { flow } => format!("Its payment flow {flow} is unknown."),
+        OfferFault::UnknownTransferMethod { method } => {
+            format!("Its asset transfer method {method} is unknown.")
+        }
+        OfferFault::NeedsSignIn => {
+            "The seller's `auth-hints` tie it to a sign-in, which this wallet cannot do.".into()
+        }
         OfferFault::MuxedPayee => {
             "Its payee is a muxed (M) address, which facilitators cannot verify.".into()
         }

@@ -1,5 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
+mod choice;
 mod codecs;
 
 use proptest::test_runner::{Config, RngSeed};
