@@ -4,14 +4,16 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 use stellarsight_core::text;
-use stellarsight_http::urls;
-use stellarsight_rejection::Rejection;
+use stellarsight_http::{Guard, urls};
+use stellarsight_rejection::{Code, Rejection};
 
 use crate::{
     Discovery,
+    how_to_call::HowToCall,
     parameters::{Parameter, Place, open},
     record::Record,
     summary::{Facts, Resource, Summary, UNTRUSTED, WORD_MAX},
+    unlisted::Probe,
     verdict::Filter,
 };
 
@@ -39,28 +41,40 @@ pub struct Description {
     pub extensions: Vec<String>,
     pub parameters: Vec<Parameter>,
     pub how_to_call: HowToCall,
+    /// The Bazaar's URL, or `seller` where the URL's own 402 was read.
     pub source: String,
     pub untrusted: &'static str,
 }
 
-/// Arguments that `pay` takes as they stand.
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct HowToCall {
-    pub tool: &'static str,
-    pub listing_id: String,
-    pub url: String,
-    pub method: String,
-    /// The seller's examples, and a blank such as `<string>` for a required one that has none.
-    pub params: Map<String, Value>,
-    pub method_hint: &'static str,
-    pub note: &'static str,
-}
-
 impl Discovery {
-    /// Finds a listing, as [`find`](Self::find) does, and describes it.
+    /// Finds a listing, as [`find`](Self::find) does, and describes it. A URL that no Bazaar shows
+    /// is asked for its own 402, under the guard.
     pub async fn describe(&self, id: &str) -> Result<Description, Rejection> {
-        Ok(self.description(&self.find(id).await?))
+        self.describe_under(id, self.rules.guard.clone().unwrap_or_default()).await
+    }
+
+    /// [`describe`](Self::describe) for an id that a person typed, whose own origin may be local.
+    pub async fn describe_typed(&self, id: &str) -> Result<Description, Rejection> {
+        let mut guard = self.rules.guard.clone().unwrap_or_default();
+        if let Some(url) = urls::parse_web(id) {
+            guard = guard.allowing(&url);
+        }
+        self.describe_under(id, guard).await
+    }
+
+    async fn describe_under(&self, id: &str, guard: Guard) -> Result<Description, Rejection> {
+        let failure = match self.find(id).await {
+            Ok(record) => return Ok(self.description(&record)),
+            Err(failure) => failure,
+        };
+        // A bad request is an id that is malformed, or that several listings share.
+        let Some(probe) = Probe::of(id).filter(|_| failure.code != Code::BadRequest) else {
+            return Err(failure);
+        };
+        match probe.record(&self.http, &guard).await {
+            Ok(record) => Ok(self.clone().with_guard(guard).description(&record)),
+            Err(sentence) => Err(failure.and(&sentence)),
+        }
     }
 
     /// Describes a record that is at hand.
@@ -70,7 +84,10 @@ impl Discovery {
         let listing = &record.listing;
         let icon = listing.icon_url.as_deref().filter(|icon| icon.len() <= ICON_URL_MAX);
         let icon_url = icon.and_then(urls::parse_web).map(String::from);
-        let parameters = within_budget(record.parameters());
+        let mut parameters = record.parameters();
+        // A URL that was asked as it stands has its path filled in already.
+        parameters.retain(|it| record.is_listed || it.place != Place::Path || it.required);
+        let parameters = within_budget(parameters);
         let has_template = record.route.path().split('/').any(|part| part.starts_with(':'));
         Description {
             ok: true,
@@ -89,42 +106,6 @@ impl Discovery {
             parameters,
             source: record.source.to_string(),
             untrusted: UNTRUSTED,
-        }
-    }
-}
-
-impl HowToCall {
-    fn of(record: &Record, listing_id: &str, parameters: &[Parameter]) -> Self {
-        let mut params = Map::new();
-        for parameter in parameters {
-            if let Some(example) = &parameter.example {
-                params.entry(&parameter.name).or_insert_with(|| example.clone());
-            }
-        }
-        for parameter in parameters.iter().filter(|parameter| parameter.required) {
-            let first_choice = parameter.choices.as_ref().and_then(|all| all.get(0)).cloned();
-            let value = first_choice.unwrap_or_else(|| parameter.blank().into());
-            params.entry(&parameter.name).or_insert(value);
-        }
-        let method = record.method();
-        let (url, method_hint) = match (&record.tool, Place::usual_for(&method)) {
-            (Some(tool), _) => {
-                (format!("{}#{tool}", record.url), "params are the tool's arguments.")
-            }
-            (None, Place::Body) => {
-                (record.route.to_string(), "params go in the body, or where `in` says.")
-            }
-            (None, _) => (record.route.to_string(), "params go in the query, or where `in` says."),
-        };
-        Self {
-            tool: "stellarsight_pay",
-            listing_id: listing_id.to_owned(),
-            url,
-            method: method.to_string(),
-            params,
-            method_hint,
-            note: "params holds the seller's examples: put in your own values. listingId binds \
-                   the payment to this payee, asset and price.",
         }
     }
 }

@@ -26,8 +26,10 @@ mod browse;
 mod call;
 mod coverage;
 mod cursor;
+mod declared;
 mod describe;
 mod find;
+mod how_to_call;
 mod listing;
 mod parameters;
 mod read;
@@ -35,6 +37,8 @@ mod record;
 mod schema;
 mod search;
 mod summary;
+mod unlisted;
+mod value_rules;
 mod verdict;
 
 use std::sync::Arc;
@@ -50,9 +54,10 @@ use self::{
 };
 pub use self::{
     browse::{BrowseRequest, BrowseResult},
-    call::{Body, Call},
+    call::{Body, BodyType, Call, Given},
     coverage::Coverage,
-    describe::{Description, HowToCall},
+    describe::Description,
+    how_to_call::HowToCall,
     listing::{Contract, ListedOffer, Listing, Page, Registration},
     parameters::{Parameter, Place},
     read::{Complaint, ReadError},
@@ -68,6 +73,7 @@ const BAZAARS_MAX: usize = 8;
 /// The operator's Bazaars, seen through the wallet's policy. Cheap to clone.
 #[derive(Clone)]
 pub struct Discovery {
+    http: Http,
     bazaars: Arc<[Bazaar]>,
     rules: Arc<Rules>,
 }
@@ -96,10 +102,11 @@ impl Discovery {
                 bazaars.len()
             )));
         }
-        Ok(Self { bazaars: bazaars.into(), rules: Arc::new(Rules { policy, guard: None }) })
+        Ok(Self { http, bazaars: bazaars.into(), rules: Arc::new(Rules { policy, guard: None }) })
     }
 
-    /// Also marks as not payable the listings whose address the wallet's guard refuses.
+    /// Also marks as not payable the listings whose address the wallet's guard refuses, and lets
+    /// [`describe`](Self::describe) ask the origins that it allows.
     pub fn with_guard(mut self, guard: Guard) -> Self {
         Arc::make_mut(&mut self.rules).guard = Some(guard);
         self

@@ -33,6 +33,8 @@ pub struct Record {
     pub(crate) route: Url,
     pub(crate) tool: Option<String>,
     pub(crate) source: Arc<str>,
+    /// False where the seller's own 402 stands in for a listing, which is then paid by URL.
+    pub(crate) is_listed: bool,
 }
 
 impl Record {
@@ -47,7 +49,8 @@ impl Record {
             return None;
         }
         let route = route(&url, listing.route_template.as_deref());
-        let mut record = Self { id: String::new(), listing, url, route, tool, source };
+        let mut record =
+            Self { id: String::new(), listing, url, route, tool, source, is_listed: true };
         record.id = record.listed_id().map_or_else(|| record.id_at(&record.url), str::to_owned);
         Some(record)
     }

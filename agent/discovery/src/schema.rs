@@ -27,6 +27,8 @@ pub(crate) struct Schema<'a> {
     /// own, so every enclosing one is tried.
     roots: Vec<&'a Value>,
     parts: Vec<Part<'a>>,
+    /// A reference leads nowhere, or there are more parts than are read.
+    is_partial: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -49,11 +51,12 @@ impl<'a> Schema<'a> {
             value.as_object().map(|keywords| Part { keywords, is_alternative })
         };
         let mut parts = Vec::from_iter(part(value, false));
-        let mut next = 0;
+        let (mut next, mut is_partial) = (0, false);
         while let Some(&Part { keywords, is_alternative }) = parts.get(next) {
             next += 1;
-            let pointer = keywords.get("$ref").and_then(|to| to.as_str()?.strip_prefix('#'));
-            let target = pointer.and_then(|to| roots.iter().find_map(|root| root.pointer(to)));
+            let reference = keywords.get("$ref");
+            let target = reference.and_then(|to| resolve(&roots, to));
+            is_partial |= reference.is_some() && target.is_none();
             let all = target.into_iter().chain(list(keywords, "allOf"));
             let some = list(keywords, "oneOf").iter().chain(list(keywords, "anyOf"));
             let more = all.map(|of| (of, is_alternative)).chain(some.map(|of| (of, true)));
@@ -64,7 +67,30 @@ impl<'a> Schema<'a> {
                 }
             }
         }
-        Self { roots, parts }
+        is_partial |= parts.len() >= PARTS_MAX;
+        Self { roots, parts, is_partial }
+    }
+
+    /// Where a `$ref` within this schema may point.
+    pub(crate) fn roots(&self) -> &[&'a Value] {
+        &self.roots
+    }
+
+    /// Whether an object may have properties that [`property_names`](Self::property_names) lacks.
+    /// Silence does not count: few sellers write `additionalProperties: false`.
+    pub(crate) fn allows_other_names(&self) -> bool {
+        const OPENERS: [&str; 6] = [
+            "additionalProperties",
+            "unevaluatedProperties",
+            "patternProperties",
+            "dependentSchemas",
+            "then",
+            "else",
+        ];
+        let opens = |(keyword, value): (&String, &Value)| {
+            OPENERS.contains(&keyword.as_str()) && (value == true || value.is_object())
+        };
+        self.is_partial || self.parts.iter().flat_map(|part| part.keywords).any(opens)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -87,6 +113,11 @@ impl<'a> Schema<'a> {
 
     pub(crate) fn property(&self, name: &str) -> Option<Self> {
         self.property_maps().find_map(|all| all.get(name)).map(|schema| self.inner(schema))
+    }
+
+    /// A property's schema, if it holds whichever alternative is taken.
+    pub(crate) fn binding_property(&self, name: &str) -> Option<&'a Value> {
+        self.binding().find_map(|keywords| keywords.get("properties")?.get(name))
     }
 
     pub(crate) fn required_names(&self) -> impl Iterator<Item = &'a str> {
@@ -133,6 +164,12 @@ impl<'a> Schema<'a> {
     fn property_maps(&self) -> impl Iterator<Item = &'a Map<String, Value>> {
         self.parts.iter().filter_map(|part| part.keywords.get("properties")?.as_object())
     }
+}
+
+/// What a `$ref` points to. Only a pointer into the listing itself is followed.
+pub(crate) fn resolve<'a>(roots: &[&'a Value], reference: &Value) -> Option<&'a Value> {
+    let pointer = reference.as_str()?.strip_prefix('#')?;
+    roots.iter().find_map(|root| root.pointer(pointer))
 }
 
 fn list<'a>(keywords: &'a Map<String, Value>, keyword: &str) -> &'a [Value] {

@@ -181,7 +181,7 @@ impl Record {
             }
             ("http", ..) => None,
             ("mcp", ..) if self.tool.is_none() => said("It names an MCP server but no tool."),
-            ("mcp", _, None | Some("streamable-http")) => None,
+            ("mcp", _, None | Some("streamable-http" | "sse")) => None,
             ("mcp", _, Some(other)) => quoted("It takes the unsupported MCP transport", other),
             (other, ..) => quoted("It has the unknown type", other),
         }

@@ -54,7 +54,13 @@ impl Request {
         }
         if !METHODS_WITH_BODY.contains(&method.as_str()) {
             for (name, value) in std::mem::take(&mut params) {
-                if !value.is_null() {
+                let is_scalar = |it: &Value| it.is_string() || it.is_number() || it.is_boolean();
+                let values = match value {
+                    Value::Null => Vec::new(),
+                    Value::Array(items) if items.iter().all(is_scalar) => items,
+                    value => vec![value],
+                };
+                for value in values {
                     url.query_pairs_mut().append_pair(&name, &in_order(value));
                 }
             }

@@ -118,7 +118,7 @@ impl Payer for Foreign {
 fn purchase(input: &Value) -> Result<Vec<(&'static str, String)>, String> {
     let method = input["method"].as_str().and_then(|name| name.parse().ok());
     let params = input["params"].as_object().cloned().unwrap_or_default();
-    let Call { url, method, body, tool } =
+    let Call { url, method, body, tool, .. } =
         Call::direct(&plain(input["url"].clone()), method, &params)
             .map_err(|refusal| refusal.reason)?;
     let cap = plain(input["maxPrice"].clone()).parse().map_or(CAP_MAX, |cap| CAP_MAX.min(cap));

@@ -68,7 +68,8 @@ fn a_template_that_does_not_fit_the_url_is_ignored() {
 
 #[test]
 fn a_tools_arguments_get_their_declared_types() {
-    let schema = json!({"properties": {"n": {"type": "integer"}, "zip": {"type": "string"}, "all": {"type": "array"}}});
+    let schema = json!({"properties": {"n": {"type": "integer"}, "zip": {"type": "string"}, "all": {"type": "array"}},
+        "additionalProperties": true});
     let input = json!({"type": "mcp", "toolName": "sum", "inputSchema": schema});
     let tool = call(input, json!({"n": "5", "zip": "5", "all": "[1]", "other": "5"}), None)
         .unwrap()

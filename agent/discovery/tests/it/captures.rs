@@ -62,7 +62,7 @@ async fn every_one_of_stellarsights_records_is_listed_and_described() {
     assert_eq!((page.items.len(), page.total, page.next_offset), (27, 27, None));
     for (item, row) in page.items.iter().zip(capture["items"].as_array().unwrap()) {
         assert_eq!(item.id, row["id"]);
-        let described = discovery.describe(&item.id).await.unwrap();
+        let described = discovery.description(&discovery.find(&item.id).await.unwrap());
         let schema = &row["extensions"]["bazaar"]["schema"];
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
             let parameter = json(described.parameters.iter().find(|it| it.name == *name));

@@ -144,9 +144,9 @@ fn a_record_that_cannot_be_paid_says_why() {
         (json!({"type": "grpc"}), true, "unknown type"),
         (json!({"type": "mcp"}), true, "no tool"),
         (
-            json!({"type": "mcp", "input": {"toolName": "a", "transport": "sse"}}),
+            json!({"type": "mcp", "input": {"toolName": "a", "transport": "stdio"}}),
             true,
-            "transport \"sse\"",
+            "transport \"stdio\"",
         ),
         (json!({"resource": "mcp://tool/a"}), true, "names no server"),
         (json!({"input": {"method": "TRACE"}}), true, "method \"TRACE\""),
@@ -162,4 +162,10 @@ fn a_record_that_cannot_be_paid_says_why() {
         );
         assert!(described["notPayableReason"].as_str().unwrap().contains(why), "{described}");
     }
+}
+
+#[test]
+fn a_tool_over_sse_is_payable() {
+    let tool = json!({"type": "mcp", "input": {"toolName": "a", "transport": "sse"}});
+    assert_eq!(describe(tool)["payable"], true);
 }

@@ -109,7 +109,10 @@ async fn a_uuid_takes_one_request_to_each_bazaar() {
         row_with(json!({"rail402": {"listings": [{"id": UUID, "network": "stellar:testnet"}]}}));
     let (discovery, indexes) = serve([Index::of(rows(1..500)), Index::of(vec![listed])]);
     let description = discovery.describe(&UUID.to_uppercase()).await.unwrap();
-    assert_eq!((&*description.id, &*description.how_to_call.listing_id), (&*url(0), UUID));
+    assert_eq!(
+        (&*description.id, description.how_to_call.listing_id.as_deref()),
+        (&*url(0), Some(UUID))
+    );
     assert_eq!(description.source, "https://1.example");
     assert_eq!(
         [indexes.asked(0), indexes.asked(1)],

@@ -3,9 +3,12 @@
 mod browsing;
 mod calls;
 mod captures;
+mod checks;
 mod describing;
 mod fake;
 mod finding;
+mod giving;
 mod reading;
 mod searching;
+mod unlisted;
 mod wire;

@@ -3,7 +3,9 @@
 use std::io;
 
 use serde_json::json;
-use stellarsight_discovery::{BrowseResult, Description, Parameter, SearchResult, Summary, Terms};
+use stellarsight_discovery::{
+    BrowseResult, Description, Parameter, Place, SearchResult, Summary, Terms,
+};
 
 use super::{
     Exit,
@@ -35,7 +37,8 @@ pub(super) async fn browse(session: &Session, browse: Browse) -> io::Result<Exit
 }
 
 pub(super) async fn describe(session: &Session, id: String) -> io::Result<Exit> {
-    session.print(tools::describe(&session.agent, &json!({"id": id})).await, Exit::SearchRefused)
+    let described = async { session.agent.discovery()?.describe_typed(&id).await };
+    session.print(described.await, Exit::SearchRefused)
 }
 
 impl View for SearchResult {
@@ -75,8 +78,11 @@ impl View for Description {
             .field("policy", [verdict(terms), plain("  "), why_not])
             .field("payee", [plain(or_blank(terms.pay_to.as_ref()))])
             .field("network", [plain(or_blank(terms.network.as_ref()))])
-            .field("tags", [plain(resource.tags.join(", "))])
-            .field("payments", [plain(facts.settlements)]);
+            .field("tags", [plain(resource.tags.join(", "))]);
+        match self.how_to_call.listing_id {
+            Some(_) => page.field("payments", [plain(facts.settlements)]),
+            None => page.field("source", [plain("the seller's own 402, not a Bazaar")]),
+        };
         if !parameters.is_empty() {
             page.blank().line([heading("Parameters")]);
         }
@@ -126,8 +132,9 @@ pub(super) fn verdict(terms: &Terms) -> Span {
 fn parameter(page: &mut Page, parameter: &Parameter) {
     let Parameter { name, place, types, description, choices, example, .. } = parameter;
     let need = if parameter.required { caution("required") } else { dim("optional") };
+    let kind = if parameter.is_file { "file".to_owned() } else { types.join("|") };
     page.indent(2)
-        .line([strong(name), dim(format!("  {} in {place}, ", types.join("|"))), need])
+        .line([strong(name), dim(format!("  {kind} in {place}, ")), need])
         .indent(4)
         .paragraph(plain(or_blank(description.as_ref())))
         .field("one of", [plain(or_blank(choices.as_ref().map(comma_separated)))])
@@ -136,12 +143,61 @@ fn parameter(page: &mut Page, parameter: &Parameter) {
 
 /// A command to paste, so every word of the seller's in it is quoted for a shell.
 fn command(description: &Description) -> String {
-    let listing = shell_words::quote(&description.how_to_call.listing_id);
-    let mut command = format!("stellarsight pay --listing-id {listing}");
-    for required in description.parameters.iter().filter(|parameter| parameter.required) {
-        // Discovery refuses `<type>` as a value, so pasting this unedited spends nothing.
-        let blank = format!("{}=<{}>", required.name, required.types.join("|"));
-        command += &format!(" --param {}", shell_words::quote(&blank));
+    let mut words = vec!["stellarsight".to_owned(), "pay".to_owned()];
+    let required = description.parameters.iter().filter(|parameter| parameter.required);
+    match &description.how_to_call.listing_id {
+        Some(listing_id) => {
+            words.extend(["--listing-id".to_owned(), listing_id.clone()]);
+            words.extend(required.flat_map(option_by_listing));
+        }
+        None => words.extend(words_by_url(description)),
     }
-    command
+    shell_words::join(words)
+}
+
+/// Discovery refuses `<type>` as the value of a `--param`, so one left unedited spends nothing.
+fn blank(parameter: &Parameter) -> String {
+    format!("<{}>", parameter.types.join("|"))
+}
+
+fn option_by_listing(parameter: &Parameter) -> [String; 2] {
+    let name = &parameter.name;
+    if parameter.is_file {
+        ["-F".to_owned(), format!("{name}=@FILE")]
+    } else {
+        ["--param".to_owned(), format!("{name}={}", blank(parameter))]
+    }
+}
+
+/// No listing tells `pay` each parameter's place and type, so the command line has to.
+fn words_by_url(description: &Description) -> Vec<String> {
+    let how = &description.how_to_call;
+    let is_form_data = description.input.get("bodyType").is_some_and(|it| it == "form-data");
+    let (mut url, mut options) = (how.url.clone(), Vec::new());
+    if how.method != "GET" {
+        options.extend(["--method".to_owned(), how.method.clone()]);
+    }
+    for parameter in description.parameters.iter().filter(|parameter| parameter.required) {
+        let (name, blank) = (&parameter.name, blank(parameter));
+        let is_in_params = how.params.contains_key(name);
+        let (option, value) = match parameter.place {
+            Place::Header => ("-H", format!("{name}: {blank}")),
+            Place::Query if !is_in_params => {
+                if !["?", "&"].iter().any(|mark| url.contains(&format!("{mark}{name}="))) {
+                    let mark = if url.contains('?') { '&' } else { '?' };
+                    url += &format!("{mark}{name}={blank}");
+                }
+                continue;
+            }
+            Place::Body if parameter.is_file => ("-F", format!("{name}=@FILE")),
+            Place::Body if !is_in_params => ("--data-binary", "@FILE".to_owned()),
+            Place::Body if is_form_data => ("-F", format!("{name}=VALUE")),
+            Place::Body if !parameter.types.contains(&"string") => {
+                ("--param", format!("{name}:={blank}"))
+            }
+            _ => ("--param", format!("{name}={blank}")),
+        };
+        options.extend([option.to_owned(), value]);
+    }
+    [vec![url], options].concat()
 }

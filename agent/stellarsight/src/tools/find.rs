@@ -96,7 +96,7 @@ struct BrowseInput {
 
 #[derive(Deserialize, JsonSchema)]
 struct DescribeInput {
-    /// An `id` or `listingId` from a search or browse
+    /// An `id` or `listingId` from a search or browse, or an unlisted URL (url#POST for a POST)
     #[schemars(length(max = URL_CHARS_MAX))]
     id: String,
 }

@@ -253,7 +253,7 @@ impl PayInput {
         call_with: impl Fn(&Map<String, Value>) -> Result<Call, Rejection>,
     ) -> Result<PayRequest, Rejection> {
         let body_of = |body: stellarsight_discovery::Body| Body::new(body.content_type, body.bytes);
-        let Call { url, method, body, tool } = call_with(&self.params)?;
+        let Call { url, method, body, tool, .. } = call_with(&self.params)?;
         let mut in_order = self.params.clone();
         in_order.sort_keys();
         in_order.values_mut().for_each(Value::sort_all_objects);

@@ -13,3 +13,4 @@ mod neighbours;
 mod pressure;
 mod rig;
 mod server;
+mod unlisted;
