@@ -10,7 +10,7 @@ use futures_util::future::{join_all, try_join_all};
 use http::Request;
 use serde_json::{Value, json};
 use stellarsight::{Agent, Tool};
-use stellarsight_http::{Http, Limits, Reach};
+use stellarsight_http::{Http, Limits, Outgoing, Reach};
 use stellarsight_wallet::Env;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -206,7 +206,7 @@ impl Endpoint {
             .header("content-type", "application/json")
             .header("accept", "application/json, text/event-stream")
             .header("mcp-protocol-version", MCP_VERSION);
-        let request = request.body(tool_call(1, tool, arguments).into())?;
+        let request = request.body(Outgoing::Whole(tool_call(1, tool, arguments).into()))?;
         let limits = Limits {
             reach: Reach::Anywhere,
             deadline: tokio::time::Instant::now() + CALL_TIME_MAX,

@@ -23,6 +23,16 @@ pub enum Cause {
         bytes_max: usize,
     },
     BodyOnGet,
+    /// A file that the call names is not sent. `path` is as the caller wrote it.
+    Upload {
+        path: PathBuf,
+        fault: UploadFault,
+    },
+    /// A redirect left the header behind, and the other origin asks for payment.
+    HeaderLeftBehind {
+        name: String,
+        url: String,
+    },
     /// The idempotency key named another request in this payment.
     KeyTaken {
         payment: PaymentId,
@@ -75,6 +85,10 @@ pub enum Cause {
         origin: String,
     },
     NotPublic {
+        origin: String,
+    },
+    /// Only the proxy could resolve the host, so it may be an internal one.
+    Unresolved {
         origin: String,
     },
     /// The live offer is in an asset that the listing does not name.
@@ -150,6 +164,18 @@ pub enum Cause {
     },
 
     Seller(SellerFault),
+    /// The seller refused the unpaid request, and said why.
+    Unserved {
+        fault: SellerFault,
+        said: String,
+    },
+    /// The seller answered the payment with a download's address, which failed.
+    Download(Box<Cause>),
+    /// The answer is whole, and larger than a result holds in memory.
+    TooLargeToHold {
+        bytes: u64,
+        bytes_max: u64,
+    },
     /// The seller failed after it had the payment.
     Undelivered {
         fault: SellerFault,
@@ -171,6 +197,29 @@ pub enum Cause {
     Journal {
         path: PathBuf,
         fault: JournalFault,
+    },
+    /// Answers that nobody has read fill the store. The largest is this payment's.
+    AnswerStoreFull {
+        bytes_max: u64,
+        largest: Option<PaymentId>,
+    },
+}
+
+/// Why a file is not sent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum UploadFault {
+    /// A model named it, and it is in none of the operator's folders for uploads.
+    OutsideFolders {
+        has_folders: bool,
+    },
+    /// It is the wallet's own, or an env file.
+    Secret,
+    TooLarge {
+        bytes_max: u64,
+    },
+    Unreadable {
+        error: String,
     },
 }
 
@@ -235,14 +284,38 @@ pub enum AccountFault {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SellerFault {
-    Unreachable { origin: String, error: String },
-    Timeout { origin: String },
-    HeadersTooLarge { origin: String, bytes_max: usize },
-    AnswerTooLarge { origin: String, bytes_max: usize },
-    Status { status: u16, retry_after: Option<Duration>, allow: Option<String> },
-    TooManyRedirects { max: usize },
+    Unreachable {
+        origin: String,
+        error: String,
+    },
+    Timeout {
+        origin: String,
+    },
+    HeadersTooLarge {
+        origin: String,
+        bytes_max: usize,
+    },
+    AnswerTooLarge {
+        origin: String,
+        bytes_max: usize,
+    },
+    /// The body stopped coming, or never ended.
+    Stalled {
+        origin: String,
+        after: Duration,
+    },
+    Status {
+        status: u16,
+        retry_after: Option<Duration>,
+        allow: Option<String>,
+    },
+    TooManyRedirects {
+        max: usize,
+    },
     NoHandshake,
-    NoToolResult { error: String },
+    NoToolResult {
+        error: String,
+    },
     ToolFailed,
 }
 

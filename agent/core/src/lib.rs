@@ -19,6 +19,7 @@ mod authorization;
 mod canonical;
 pub mod cause;
 pub mod chain;
+pub mod form;
 mod limit;
 mod network;
 mod offer;

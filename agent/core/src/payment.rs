@@ -8,8 +8,9 @@
 //!               └──── abandoned ───┼─────────────────► Released
 //!                                  └─ no proof left ─► Untraceable
 //!
-//! Delivery   None ──► Refused ──► Stored ──► Received      (the library, the command line)
-//!                                     └────► SentToHost    (MCP, which has no receipt)
+//! Delivery   None ──► Refused ──► Stored ──────────────────► Received  (the library, the command line)
+//!                                     ├────► PartlyRead ────────┘
+//!                                     └────► SentToHost                (MCP, which has no receipt)
 //! ```
 //!
 //! Several processes work on one payment, in no fixed order. So an event only ever adds knowledge,
@@ -30,6 +31,8 @@ use crate::{
 
 /// How long an answer is kept. Its payment's record stays for good.
 pub const ANSWER_AGE_MAX: Duration = Duration::from_secs(7 * 24 * 3600);
+/// For this long, an answer that its caller has yet to read makes no way for another.
+pub const UNREAD_KEPT: Duration = Duration::from_secs(24 * 3600);
 
 /// A payment's id in the journal, such as `pay_12`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
@@ -57,7 +60,7 @@ pub struct Payment {
     pub delivery: Delivery,
     /// Whether the journal still has what it takes to present it to the seller.
     pub is_presentable: bool,
-    /// When the answer that the journal holds arrived.
+    /// When the whole answer that the journal holds arrived.
     pub answered_ms: Option<i64>,
     /// When a caller was first told that it cost money, or may have, and brought nothing.
     pub reported_ms: Option<i64>,
@@ -92,13 +95,17 @@ pub enum Untraceable {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Delivery {
     None,
-    /// The last attempt brought nothing. `version` is the payment's when that was recorded.
+    /// The last attempt brought no whole answer. `version` is the payment's when that was recorded.
     Refused {
         refusal: Refusal,
         version: u32,
     },
     /// The seller delivered, and no caller has the answer yet.
     Stored,
+    /// A caller got its first page at this time, and has yet to get the last.
+    PartlyRead {
+        at_ms: i64,
+    },
     /// First written to an MCP host at this time. The host may have given up without a word.
     SentToHost {
         at_ms: i64,
@@ -136,6 +143,16 @@ pub enum Event {
     Answered {
         at_ms: i64,
     },
+    /// Some of an answer came. That counts as having delivered nothing.
+    PartArrived {
+        at_ms: i64,
+    },
+    /// A page of the answer went to a caller who gives receipts, and there is more.
+    PageHandedOver {
+        at_ms: i64,
+    },
+    /// Its caller has now had every page.
+    ReadToEnd,
     /// The answer went to a caller.
     HandedOver {
         channel: Channel,
@@ -202,6 +219,12 @@ impl Payment {
                     (_, Channel::Mcp) => Delivery::SentToHost { at_ms: *at_ms },
                     (_, Channel::Direct) => Delivery::Received,
                 };
+            }
+            Event::PageHandedOver { at_ms } if !self.delivery.is_given_out() => {
+                next.delivery = Delivery::PartlyRead { at_ms: *at_ms };
+            }
+            Event::ReadToEnd if matches!(self.delivery, Delivery::PartlyRead { .. }) => {
+                next.delivery = Delivery::Received;
             }
             Event::Reported { at_ms } if self.is_loss(*at_ms) => {
                 next.reported_ms.get_or_insert(*at_ms);
@@ -310,6 +333,11 @@ impl Delivery {
     /// Whether the seller delivered.
     pub fn is_answered(&self) -> bool {
         !matches!(self, Self::None | Self::Refused { .. })
+    }
+
+    /// Whether the answer, or a page of it, went to a caller.
+    pub fn is_given_out(&self) -> bool {
+        matches!(self, Self::PartlyRead { .. } | Self::SentToHost { .. } | Self::Received)
     }
 }
 

@@ -27,12 +27,16 @@ pub struct Buyer<'a> {
 pub struct Request<'a> {
     pub method: &'a str,
     pub url: &'a Url,
+    /// The caller's own, with their names in lower case.
+    pub headers: &'a [(&'a str, &'a [u8])],
     pub content: Content<'a>,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Content<'a> {
     Body(&'a [u8]),
+    /// A large file or a form, by a SHA-256 of what it holds.
+    Upload([u8; 32]),
     Tool(&'a ToolCall),
 }
 
@@ -74,9 +78,16 @@ impl Buyer<'_> {
         let url = format!("{}?{query}", &request.url[..Position::AfterPath]);
         let tool = match request.content {
             Content::Tool(tool) => tool.name.as_str(),
-            Content::Body(_) => "",
+            Content::Body(_) | Content::Upload(_) => "",
         };
-        self.digest(&[request.method.as_bytes(), url.as_bytes(), tool.as_bytes(), content])
+        let mut parts = vec![request.method.as_bytes(), url.as_bytes(), tool.as_bytes(), content];
+        // By name only: the values of one name are a list, whose order counts.
+        let mut headers = request.headers.to_vec();
+        headers.sort_by_key(|(name, _)| *name);
+        for (name, value) in headers {
+            parts.extend([name.as_bytes(), value]);
+        }
+        self.digest(&parts)
     }
 
     fn digest(&self, parts: &[&[u8]]) -> Digest {
@@ -140,7 +151,7 @@ impl Purchase {
 
     /// The `payment-identifier`. It is a digest that includes the payer, and never the caller's
     /// key itself: a seller would take two wallets that chose the same key for one.
-    pub fn identifier(&self, _key: Option<&str>, nonce: i64) -> String {
+    pub fn identifier(&self, nonce: i64) -> String {
         let digest = match self.key {
             Some(key) => key.digest,
             None => digest(&[&self.request, &nonce.to_be_bytes()]),
@@ -153,6 +164,7 @@ impl Request<'_> {
     fn canonical_content(&self) -> Vec<u8> {
         match self.content {
             Content::Body(bytes) => canonical(bytes),
+            Content::Upload(hash) => [b"\0upload", &hash[..]].concat(),
             Content::Tool(tool) => {
                 canonical(&serde_json::to_vec(&tool.arguments).unwrap_or_default())
             }

@@ -7,7 +7,8 @@ use crate::{
     payment::{Channel, Delivery, Funds, Refusal, Untraceable, elapsed},
 };
 
-/// Over MCP, the same call returns an answer again for this long after it was first sent.
+/// The same call returns an answer again for this long after it was first sent over MCP, or sent
+/// only in part.
 pub const REPLAY_WINDOW: Duration = Duration::from_secs(600);
 /// After a caller is told of a loss, this long passes before the same request signs again.
 pub const LOSS_HOLD: Duration = Duration::from_secs(600);
@@ -101,14 +102,14 @@ fn is_over(payment: &Payment, call: Call, now_ms: i64) -> bool {
         return payment.funds == Funds::Released && !payment.delivery.is_answered();
     }
     // A call that began before the hand-over overlapped the first one, and shares its answer.
-    let arrived_later = call.saw(payment).is_some_and(|seen| {
-        matches!(seen.delivery, Delivery::Received | Delivery::SentToHost { .. })
-    });
+    let arrived_later = call.saw(payment).is_some_and(|seen| seen.delivery.is_given_out());
     // The clock may have been set back after the reservation, and put right since.
     let has_passed =
         |span, since_ms: i64| elapsed(since_ms.max(payment.created_ms), now_ms) >= span;
     let caller_has_answer = match (&payment.delivery, call.channel) {
-        (Delivery::SentToHost { at_ms }, Channel::Mcp) => has_passed(REPLAY_WINDOW, *at_ms),
+        (Delivery::SentToHost { at_ms }, Channel::Mcp) | (Delivery::PartlyRead { at_ms }, _) => {
+            has_passed(REPLAY_WINDOW, *at_ms)
+        }
         (Delivery::SentToHost { .. } | Delivery::Received, _) => true,
         (Delivery::None | Delivery::Refused { .. } | Delivery::Stored, _) => false,
     };

@@ -3,12 +3,17 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{Request, Response, StatusCode, header::RETRY_AFTER};
+use http::{
+    Request, Response, StatusCode,
+    header::{CONTENT_ENCODING, RETRY_AFTER},
+};
 use http_body::Body as _;
 use http_body_util::BodyExt;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::{Body, Clock, HttpError, Reach, Transport, sockets::Sockets};
+use crate::{
+    Body, Clock, HttpError, Outgoing, Proxies, Reach, Transport, coding, sockets::Sockets,
+};
 
 /// All of a response's headers together. A challenge with hundreds of offers fits.
 pub const HEADER_BYTES_MAX: usize = 256 * 1024;
@@ -37,7 +42,12 @@ pub struct Http {
 impl Http {
     /// Over real sockets. Nothing is set up before the first request.
     pub fn sockets() -> Self {
-        Self::new(Sockets::default())
+        Self::through(Proxies::default())
+    }
+
+    /// Over real sockets, and through these proxies.
+    pub fn through(proxies: Proxies) -> Self {
+        Self::new(Sockets::new(proxies))
     }
 
     pub fn new(transport: impl Transport) -> Self {
@@ -52,7 +62,7 @@ impl Http {
     /// One request, and its whole response.
     pub async fn send(
         &self,
-        request: Request<Bytes>,
+        request: Request<impl Into<Outgoing>>,
         limits: Limits,
     ) -> Result<Response<Bytes>, HttpError> {
         let (head, body) = self.open(request, limits).await?.into_parts();
@@ -62,7 +72,7 @@ impl Http {
     /// Like [`send`](Self::send), but waits out a busy server: see [`open_with_retry`](Self::open_with_retry).
     pub async fn send_with_retry(
         &self,
-        request: Request<Bytes>,
+        request: Request<impl Into<Outgoing>>,
         limits: Limits,
     ) -> Result<Response<Bytes>, HttpError> {
         let (head, body) =
@@ -71,17 +81,23 @@ impl Http {
     }
 
     /// One request, up to the response's headers. [`read_body`] reads the rest.
+    ///
+    /// The body comes decoded, unless the response still has a `Content-Encoding`.
     pub async fn open(
         &self,
-        request: Request<Bytes>,
+        request: Request<impl Into<Outgoing>>,
         limits: Limits,
     ) -> Result<Response<Body>, HttpError> {
-        let sending = timeout_at(limits.deadline, self.transport.send(request, limits.reach));
+        let sending = self.transport.send(request.map(Into::into), limits.reach);
+        let sending = timeout_at(limits.deadline, sending);
         let response = sending.await.map_err(|_| HttpError::Timeout)??;
         let sizes =
             response.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
         if sizes.sum::<usize>() > HEADER_BYTES_MAX {
             return Err(HttpError::TooLarge(HEADER_BYTES_MAX));
+        }
+        if response.headers().contains_key(CONTENT_ENCODING) {
+            return Ok(Box::pin(coding::decode(response, limits.deadline)).await);
         }
         Ok(response)
     }
@@ -90,10 +106,11 @@ impl Http {
     /// with `Retry-After`. Where the wait would pass `retry_until`, that refusal is returned at once.
     pub async fn open_with_retry(
         &self,
-        request: Request<Bytes>,
+        request: Request<impl Into<Outgoing>>,
         limits: Limits,
         retry_until: Instant,
     ) -> Result<Response<Body>, HttpError> {
+        let request: Request<Outgoing> = request.map(Into::into);
         for least in BACKOFF {
             let response = self.open(request.clone(), limits).await?;
             let wait = match (response.status(), self.retry_after(&response)) {
@@ -122,23 +139,30 @@ impl Http {
     }
 }
 
-/// Reads a body to its end, or to the first limit that it passes.
-pub async fn read_body(mut body: Body, limits: Limits) -> Result<Bytes, HttpError> {
-    let too_large = HttpError::TooLarge(limits.body_bytes);
-    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    if declared > limits.body_bytes {
-        return Err(too_large);
+/// Reads a body to its end, or fails at the first limit that it passes.
+pub async fn read_body(body: Body, limits: Limits) -> Result<Bytes, HttpError> {
+    if body.size_hint().lower() > limits.body_bytes as u64 {
+        return Err(HttpError::TooLarge(limits.body_bytes));
     }
+    let (bytes, end) = read_prefix(body, limits).await;
+    end.map(|()| bytes)
+}
+
+/// What arrives of a body within the limits, and whether that was all of it.
+pub async fn read_prefix(mut body: Body, limits: Limits) -> (Bytes, Result<(), HttpError>) {
+    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    let mut arrived = Vec::with_capacity(declared.min(limits.body_bytes));
     let reading = async {
-        let mut whole = Vec::with_capacity(declared);
         while let Some(frame) = body.frame().await {
             let Ok(chunk) = frame?.into_data() else { continue };
-            if whole.len() + chunk.len() > limits.body_bytes {
-                return Err(too_large);
+            let room = limits.body_bytes - arrived.len();
+            arrived.extend_from_slice(&chunk[..chunk.len().min(room)]);
+            if chunk.len() > room {
+                return Err(HttpError::TooLarge(limits.body_bytes));
             }
-            whole.extend_from_slice(&chunk);
         }
-        Ok(whole.into())
+        Ok(())
     };
-    timeout_at(limits.deadline, reading).await.map_err(|_| HttpError::Timeout)?
+    let end = timeout_at(limits.deadline, reading).await.unwrap_or(Err(HttpError::Timeout));
+    (arrived.into(), end)
 }

@@ -7,13 +7,17 @@ mod client;
 mod clock;
 mod coding;
 mod guard;
+mod outgoing;
+mod proxy;
 mod sockets;
 mod transport;
 pub mod urls;
 
 pub use self::{
-    client::{HEADER_BYTES_MAX, Http, Limits, read_body},
+    client::{HEADER_BYTES_MAX, Http, Limits, read_body, read_prefix},
     clock::Clock,
     guard::{Guard, is_public},
+    outgoing::{Chunks, Outgoing},
+    proxy::Proxies,
     transport::{Body, HttpError, Reach, Transport},
 };

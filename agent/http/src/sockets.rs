@@ -5,61 +5,115 @@ use std::{
     iter,
     net::SocketAddr,
     sync::{Arc, OnceLock},
+    time::Duration,
 };
 
-use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use http::{Request, Response};
+use http::{Request, Response, Uri, header::CONTENT_LENGTH};
 use http_body_util::BodyExt;
 use reqwest::{
-    Client,
+    Client, Proxy,
     dns::{Addrs, Name, Resolve, Resolving},
     redirect,
 };
 use rustls::{ClientConfig, RootCertStore, crypto::CryptoProvider};
 use rustls_platform_verifier::BuilderVerifierExt;
+use tokio::time::timeout;
+use url::Url;
 
-use crate::{Body, HttpError, Reach, Transport, coding, is_public};
+use crate::{Body, HttpError, Outgoing, Proxies, Reach, Transport, coding, is_public};
 
 /// Enough warm connections for a burst, without hoarding descriptors after it.
 const IDLE_CONNECTIONS_PER_HOST_MAX: usize = 32;
+/// Where a proxy is the only way out, a lookup may get no answer at all.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// One client for each reach, with and without TLS, each built on first use.
+/// How a connection is made.
+#[derive(Clone, Copy)]
+enum Route<'a> {
+    Direct(Reach),
+    Proxy(&'a Url),
+}
+
+/// One client for each route, with and without TLS, each built on first use.
 ///
 /// Separate pools keep a guarded request off a connection that was opened unguarded, and plain
 /// HTTP never pays for loading the system's certificates.
-#[derive(Default)]
 pub(crate) struct Sockets {
-    clients: [[OnceLock<Result<Client, HttpError>>; 2]; 2],
+    proxies: Proxies,
+    clients: [[OnceLock<Result<Client, HttpError>>; 2]; 3],
+}
+
+impl Sockets {
+    pub(crate) fn new(proxies: Proxies) -> Self {
+        Self { proxies, clients: Default::default() }
+    }
+
+    async fn route(&self, uri: &Uri, reach: Reach) -> Result<Route<'_>, HttpError> {
+        let Some(proxy) = self.proxies.for_url(uri) else { return Ok(Route::Direct(reach)) };
+        if reach == Reach::PublicOnly {
+            let name = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+            let found = timeout(LOOKUP_TIMEOUT, tokio::net::lookup_host((name, 0))).await;
+            let resolved: Vec<_> =
+                found.into_iter().flatten().flatten().map(|at| at.ip()).collect();
+            self.proxies.admits(name, &resolved)?;
+        }
+        Ok(Route::Proxy(proxy))
+    }
 }
 
 impl Transport for Sockets {
     fn send(
         &self,
-        mut request: Request<Bytes>,
+        request: Request<Outgoing>,
         reach: Reach,
     ) -> BoxFuture<'_, Result<Response<Body>, HttpError>> {
         Box::pin(async move {
             let tls = request.uri().scheme_str() == Some("https");
-            let slot = &self.clients[usize::from(reach == Reach::PublicOnly)][usize::from(tls)];
-            let client = slot.get_or_init(|| client(reach, tls)).as_ref().map_err(Clone::clone)?;
-            coding::accept(request.headers_mut());
-            let response =
-                client.execute(request.try_into().map_err(cause)?).await.map_err(cause)?;
-            let response = Response::from(response).map(|body| body.map_err(cause).boxed_unsync());
-            Ok(coding::decode(response))
+            let route = self.route(request.uri(), reach).await?;
+            let pool = match route {
+                Route::Direct(Reach::Anywhere) => 0,
+                Route::Direct(Reach::PublicOnly) => 1,
+                Route::Proxy(_) => 2,
+            };
+            let slot = &self.clients[pool][usize::from(tls)];
+            let client = slot.get_or_init(|| client(route, tls)).as_ref().map_err(Clone::clone)?;
+            let response = client.execute(prepared(request)?).await.map_err(|error| {
+                match (cause(error), route) {
+                    (HttpError::Unreachable(why), Route::Proxy(_)) => {
+                        HttpError::Unreachable(format!("through the proxy: {why}"))
+                    }
+                    (error, _) => error,
+                }
+            })?;
+            Ok(Response::from(response).map(|body| body.map_err(cause).boxed_unsync()))
         })
     }
 }
 
-fn client(reach: Reach, tls: bool) -> Result<Client, HttpError> {
+fn prepared(request: Request<Outgoing>) -> Result<reqwest::Request, HttpError> {
+    let (mut head, body) = request.into_parts();
+    coding::accept(&mut head.headers);
+    let body = match body {
+        Outgoing::Whole(bytes) => reqwest::Body::from(bytes),
+        Outgoing::Streamed { length, open } => {
+            // Many servers refuse a chunked upload.
+            head.headers.insert(CONTENT_LENGTH, length.into());
+            reqwest::Body::wrap_stream(open())
+        }
+    };
+    Request::from_parts(head, body).try_into().map_err(cause)
+}
+
+fn client(route: Route, tls: bool) -> Result<Client, HttpError> {
+    let tls = tls || matches!(route, Route::Proxy(proxy) if proxy.scheme() == "https");
     let tls = tls_config(tls).map_err(|error| HttpError::Unreachable(error.to_string()))?;
     let mut builder = Client::builder()
         .user_agent(concat!("stellarsight/", env!("CARGO_PKG_VERSION")))
         .tls_backend_preconfigured(tls)
         .redirect(redirect::Policy::none())
         .retry(reqwest::retry::never())
-        // A proxy would resolve names itself, out of the guard's sight.
+        // reqwest would read the variables itself, and send a guarded request past the guard.
         .no_proxy()
         // The program around us may have built reqwest with its own decoders.
         .no_gzip()
@@ -67,8 +121,12 @@ fn client(reach: Reach, tls: bool) -> Result<Client, HttpError> {
         .no_zstd()
         .no_deflate()
         .pool_max_idle_per_host(IDLE_CONNECTIONS_PER_HOST_MAX);
-    if reach == Reach::PublicOnly {
-        builder = builder.dns_resolver(Arc::new(PublicResolver));
+    match route {
+        Route::Direct(Reach::Anywhere) => {}
+        Route::Direct(Reach::PublicOnly) => {
+            builder = builder.dns_resolver(Arc::new(PublicResolver))
+        }
+        Route::Proxy(url) => builder = builder.proxy(Proxy::all(url.as_str()).map_err(cause)?),
     }
     builder.build().map_err(cause)
 }

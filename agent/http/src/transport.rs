@@ -5,7 +5,9 @@ use futures_util::future::BoxFuture;
 use http::{Request, Response};
 use http_body_util::combinators::UnsyncBoxBody;
 
-/// A response body as it arrives, already decompressed.
+use crate::Outgoing;
+
+/// A response body as it arrives.
 pub type Body = UnsyncBoxBody<Bytes, HttpError>;
 
 /// Which addresses a host name may resolve to.
@@ -34,6 +36,9 @@ pub enum HttpError {
     /// The host is not public, and nothing was sent.
     #[error("{0} is not a public address")]
     NotPublic(String),
+    /// Only the proxy could resolve the name, so it may be an internal one. Nothing was sent.
+    #[error("{0} does not resolve on this machine")]
+    Unresolved(String),
 }
 
 /// Carries one request with an absolute URL. It neither follows a redirect nor retries.
@@ -41,7 +46,7 @@ pub trait Transport: Send + Sync + 'static {
     /// Under [`Reach::PublicOnly`], a name is connected only through its public addresses.
     fn send(
         &self,
-        request: Request<Bytes>,
+        request: Request<Outgoing>,
         reach: Reach,
     ) -> BoxFuture<'_, Result<Response<Body>, HttpError>>;
 }

@@ -1,88 +1,177 @@
-//! Sellers' answers, kept so that what was paid for is not lost.
+//! Sellers' answers, whole or in part, kept so that what was paid for is not lost.
+
+use std::{io, ops::Range, path::Path};
 
 use bytes::Bytes;
 use rusqlite::{Connection, OptionalExtension, params};
-use stellarsight_core::{PaymentId, payment::ANSWER_AGE_MAX};
+use stellarsight_core::{PaymentId, cause::JournalFault, payment::UNREAD_KEPT};
 
-use crate::fault::{Fault, Result};
+use crate::{
+    Content,
+    fault::{Fault, Result},
+    retention::{AnswerStore, milliseconds},
+};
 
-/// All stored answers together. Those that reached their caller go first, oldest first.
-pub const ANSWER_STORE_BYTES_MAX: i64 = 256 * 1024 * 1024;
-
-/// SQLite holds a value whole while it writes it.
-const CHUNK_BYTES: usize = 256 * 1024;
-/// Each new answer removes up to this many old ones, which keeps pace without a long pause.
-const AGED_OUT_AT_ONCE_MAX: usize = 64;
-
-/// What the seller delivered.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// What the seller sent.
+#[derive(Clone)]
 pub struct Answer {
     pub status: u16,
-    pub content_type: Option<String>,
+    /// One `name: value` on each line.
+    pub headers: Vec<u8>,
     /// JSON.
     pub extensions: Option<String>,
-    pub body: Bytes,
+    /// The address that the seller gave for it, where it came from a download.
+    pub source: Option<String>,
+    pub content: Content,
+    /// Whether it is the delivery. A part is not, nor is an error or a redirect.
+    pub is_whole: bool,
 }
 
-pub(crate) fn write(db: &Connection, payment: i64, answer: &Answer, now_ms: i64) -> Result<()> {
-    let Answer { status, content_type, extensions, body } = answer;
-    let bytes = i64::try_from(body.len()).map_err(Fault::other)?;
-    remove_aged(db, now_ms)?;
-    make_room(db, bytes)?;
-    let sql = "INSERT INTO answer (payment, arrived_ms, status, content_type, extensions, bytes)
-               VALUES (?, ?, ?, ?, ?, ?)";
-    let values = params![payment, now_ms, status, content_type, extensions, bytes];
-    db.prepare_cached(sql)?.execute(values)?;
-    let mut insert = db.prepare_cached("INSERT INTO answer_chunk VALUES (?, ?, ?)")?;
-    for (start, chunk) in (0..bytes).step_by(CHUNK_BYTES).zip(body.chunks(CHUNK_BYTES)) {
-        insert.execute(params![payment, start, chunk])?;
+/// A row, without its bytes.
+struct Stored {
+    id: i64,
+    file: Option<String>,
+    bytes: u64,
+    is_whole: bool,
+    status: u16,
+}
+
+/// Adds an answer, or brings its row up to date. Of a payment's parts, only the best one stays.
+pub(crate) fn write(
+    db: &Connection,
+    store: &AnswerStore,
+    payment: Option<i64>,
+    answer: &Answer,
+    now_ms: i64,
+) -> Result<()> {
+    let Answer { status, headers, extensions, source, content, is_whole } = answer;
+    let file = content.path().and_then(Path::file_name).map(|name| name.to_string_lossy());
+    let inline = file.is_none().then(|| content.in_memory()).flatten();
+    if *is_whole && inline.is_none() && content.unflushed() > 0 {
+        return Err(Fault(JournalFault::DiskFull));
+    }
+    let bytes = inline.as_ref().map_or(content.length(), |inline| inline.len() as u64);
+
+    let rank = (*is_whole, *status < 300, *status < 400, bytes);
+    for earlier in all_of(db, store, payment)? {
+        if earlier.file.is_some() && earlier.file.as_deref() == file.as_deref() {
+            db.prepare_cached("DELETE FROM answer WHERE id = ?")?.execute([earlier.id])?;
+        } else if earlier.rank() <= rank && !earlier.is_whole {
+            store.remove(db, earlier.id)?;
+        }
+    }
+    store.make_room(db, bytes, now_ms)?;
+
+    // Nothing was paid for a free answer, so it is the first to go.
+    let kept_until_ms = now_ms + payment.map_or(0, |_| milliseconds(UNREAD_KEPT));
+    let sql = "INSERT INTO answer (payment, whole, arrived_ms, kept_until_ms, status, headers,
+                                   extensions, source, file, bytes)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let bytes = bytes.cast_signed();
+    let id = db.prepare_cached(sql)?.insert(params![
+        payment,
+        is_whole,
+        now_ms,
+        kept_until_ms,
+        status,
+        headers,
+        extensions,
+        source,
+        file,
+        bytes
+    ])?;
+    if let Some(inline) = inline {
+        let sql = "INSERT INTO answer_body VALUES (?, ?)";
+        db.prepare_cached(sql)?.execute(params![id, &inline[..]])?;
     }
     Ok(())
 }
 
-pub(crate) fn read(db: &Connection, payment: PaymentId) -> Result<Option<Answer>> {
-    let sql = "SELECT status, content_type, extensions, bytes FROM answer WHERE payment = ?";
+/// What reading a payment's best answer comes to.
+pub(crate) enum Found {
+    Answer(Option<Answer>),
+    /// The row says more than its file holds: someone took the file, or the power failed.
+    Overstated {
+        id: i64,
+    },
+}
+
+pub(crate) fn read(db: &Connection, store: &AnswerStore, payment: PaymentId) -> Result<Found> {
+    let Some(stored) = best_of(db, store, payment)? else { return Ok(Found::Answer(None)) };
+    let content = match &stored.file {
+        Some(name) => match Content::open(store.path_of(name), store.threading) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Content::default(),
+            opened => opened?,
+        },
+        None => {
+            let mut query = db.prepare_cached("SELECT data FROM answer_body WHERE answer = ?")?;
+            let data: Option<Vec<u8>> =
+                query.query_row([stored.id], |row| row.get(0)).optional()?;
+            let lost = || Fault::damaged(format!("the answer of {payment} has no body"));
+            Bytes::from(data.ok_or_else(lost)?).into()
+        }
+    };
+    if stored.is_whole && content.length() != stored.bytes {
+        return Ok(Found::Overstated { id: stored.id });
+    }
+    let sql = "SELECT headers, extensions, source FROM answer WHERE id = ?";
+    let (headers, extensions, source) =
+        db.prepare_cached(sql)?.query_row([stored.id], |row| row.try_into())?;
+    let Stored { status, is_whole, .. } = stored;
+    Ok(Found::Answer(Some(Answer { status, headers, extensions, source, content, is_whole })))
+}
+
+/// What is left of an [overstated](Found::Overstated) answer is a part.
+pub(crate) fn demote(db: &Connection, id: i64) -> Result<()> {
+    db.prepare_cached("UPDATE answer SET whole = 0, kept_until_ms = 0 WHERE id = ?")?
+        .execute([id])?;
+    Ok(())
+}
+
+/// Notes that a caller has these bytes, and says whether it now has them all. Until then the answer
+/// is kept for a day more, and afterwards until `done_ms`.
+pub(crate) fn note_read(
+    db: &Connection,
+    store: &AnswerStore,
+    payment: PaymentId,
+    range: &Range<u64>,
+    (now_ms, done_ms): (i64, i64),
+) -> Result<bool> {
+    let Some(stored) = best_of(db, store, payment)? else { return Ok(false) };
+    let sql = "UPDATE answer
+               SET read_to = now.read_to, kept_until_ms = iif(now.read_to >= ?4, ?6, ?5)
+               FROM (SELECT iif(?2 <= read_to, max(read_to, ?3), read_to) AS read_to
+                     FROM answer WHERE id = ?1) AS now
+               WHERE id = ?1 RETURNING read_to >= ?4";
+    let [start, end, bytes] = [range.start, range.end, stored.bytes].map(u64::cast_signed);
+    let values = [stored.id, start, end, bytes, now_ms + milliseconds(UNREAD_KEPT), done_ms];
+    Ok(db.prepare_cached(sql)?.query_row(values, |row| row.get(0))?)
+}
+
+fn best_of(db: &Connection, store: &AnswerStore, payment: PaymentId) -> Result<Option<Stored>> {
+    Ok(all_of(db, store, Some(payment.number()))?.into_iter().max_by_key(Stored::rank))
+}
+
+/// Oldest first.
+fn all_of(db: &Connection, store: &AnswerStore, payment: Option<i64>) -> Result<Vec<Stored>> {
+    let sql = "SELECT id, file, bytes, whole, status FROM answer WHERE payment = ? ORDER BY id";
     let mut query = db.prepare_cached(sql)?;
-    let head = query.query_row([payment.number()], |row| row.try_into()).optional()?;
-    let Some((status, content_type, extensions, bytes)) = head else { return Ok(None) };
-
-    let mut body = Vec::new();
-    let mut query =
-        db.prepare_cached("SELECT data FROM answer_chunk WHERE payment = ? ORDER BY start")?;
-    let mut chunks = query.query([payment.number()])?;
-    while let Some(chunk) = chunks.next()? {
-        body.extend_from_slice(chunk.get_ref(0)?.as_blob().map_err(rusqlite::Error::from)?);
+    let mut rows = query.query([payment])?;
+    let mut all = Vec::new();
+    while let Some(row) = rows.next()? {
+        let (id, file, bytes, is_whole, status): (_, Option<String>, i64, bool, _) =
+            row.try_into()?;
+        // A part goes on growing after its row is written.
+        let on_disk = |name| store.path_of(name).metadata().map_or(0, |file| file.len());
+        let bytes = file.as_deref().filter(|_| !is_whole).map_or(bytes.unsigned_abs(), on_disk);
+        all.push(Stored { id, file, bytes, is_whole, status });
     }
-    if i64::try_from(body.len()) != Ok(bytes) {
-        return Err(Fault::damaged(format!("the answer of {payment} is not whole")));
-    }
-    Ok(Some(Answer { status, content_type, extensions, body: body.into() }))
+    Ok(all)
 }
 
-fn remove_aged(db: &Connection, now_ms: i64) -> Result<()> {
-    let kept_since_ms = now_ms - i64::try_from(ANSWER_AGE_MAX.as_millis()).map_err(Fault::other)?;
-    let sql =
-        "DELETE FROM answer WHERE payment = (SELECT min(payment) FROM answer) AND arrived_ms < ?";
-    for _ in 0..AGED_OUT_AT_ONCE_MAX {
-        if db.prepare_cached(sql)?.execute([kept_since_ms])? == 0 {
-            break;
-        }
+impl Stored {
+    /// The whole answer, else the longest part, else a download's address, else an error.
+    fn rank(&self) -> (bool, bool, bool, u64) {
+        (self.is_whole, self.status < 300, self.status < 400, self.bytes)
     }
-    Ok(())
-}
-
-/// An answer that went to an MCP host may yet be asked for again, so it outlasts a received one.
-fn make_room(db: &Connection, bytes: i64) -> Result<()> {
-    let mut total = db.prepare_cached("SELECT answer_bytes FROM journal")?;
-    let sql = "DELETE FROM answer WHERE payment = (
-                   SELECT answer.payment FROM answer CROSS JOIN payment ON id = answer.payment
-                   WHERE ?1 IS NULL OR delivery = ?1 ORDER BY answer.payment LIMIT 1)";
-    for delivery in [Some("received"), Some("sent-to-host"), None] {
-        while total.query_row([], |row| row.get::<_, i64>(0))? > ANSWER_STORE_BYTES_MAX - bytes {
-            if db.prepare_cached(sql)?.execute([delivery])? == 0 {
-                break;
-            }
-        }
-    }
-    Ok(())
 }

@@ -31,7 +31,7 @@ const FORMAT: i64 = MIGRATIONS.len() as i64;
 
 const ID_PLAUSIBLE_MAX: i64 = 1 << 48;
 const CACHE_KIB: i32 = 1024;
-const STATEMENTS_CACHED: usize = 32;
+const STATEMENTS_CACHED: usize = 48;
 /// A large answer must not leave a write-ahead log of its size behind.
 const LOG_BYTES_KEPT: i64 = 8 * 1024 * 1024;
 

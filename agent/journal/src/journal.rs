@@ -13,8 +13,10 @@ use tokio::{
 };
 
 use crate::{
+    Spool,
     fault::{Fault, Result},
     file::{Home, JOURNAL_FILE},
+    retention::{ANSWERS_FOLDER, AnswerStore},
     worker::{self, Threading, Worker},
 };
 
@@ -28,18 +30,34 @@ const PAUSE_MAX: Duration = Duration::from_millis(25);
 pub struct Journal {
     folder: Arc<Path>,
     worker: Arc<Worker>,
+    pub(crate) store: Arc<AnswerStore>,
     deadline: Option<Instant>,
 }
 
 impl Journal {
-    pub fn new(folder: PathBuf, threading: Threading) -> Self {
+    /// `answer_bytes_max` is the room for all stored answers together.
+    pub fn new(folder: PathBuf, threading: Threading, answer_bytes_max: u64) -> Self {
+        let answers = folder.join(ANSWERS_FOLDER);
+        let store =
+            Arc::new(AnswerStore { folder: answers, bytes_max: answer_bytes_max, threading });
         let worker = Arc::new(Worker::new(folder.clone(), threading));
-        Self { folder: folder.into(), worker, deadline: None }
+        Self { folder: folder.into(), worker, store, deadline: None }
     }
 
     /// The same journal, for a caller that waits no longer than this.
     pub fn until(&self, deadline: Instant) -> Self {
         Self { deadline: Some(deadline), ..self.clone() }
+    }
+
+    /// A place for an answer that is about to arrive. `name` must be one that no other has.
+    pub fn spool(&self, name: &str) -> Spool {
+        Spool::new(self.store.path_of(name), self.store.threading)
+    }
+
+    /// Removes answers' files that are past their age, with nobody waiting.
+    pub fn sweep(&self) {
+        let store = Arc::clone(&self.store);
+        drop(self.worker.submit(move |_| store.sweep()));
     }
 
     /// Reads every page for damage, and counts the payments.
@@ -105,6 +123,11 @@ impl Journal {
 
     pub(crate) fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// The refusal for a fault of an answer's file.
+    pub fn file_fault(&self, error: std::io::Error) -> Cause {
+        self.unavailable(error.into())
     }
 
     pub(crate) fn unavailable(&self, Fault(fault): Fault) -> Cause {

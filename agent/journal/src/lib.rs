@@ -9,6 +9,7 @@
 
 mod answers;
 mod backlog;
+mod content;
 mod fault;
 mod file;
 mod issued;
@@ -17,16 +18,18 @@ mod lock;
 mod payments;
 pub mod private;
 mod queries;
+mod retention;
 mod row;
 mod spending;
 mod worker;
 
 pub use self::{
-    answers::{ANSWER_STORE_BYTES_MAX, Answer},
+    answers::Answer,
+    content::{Content, Spool},
     file::JOURNAL_FILE,
     journal::Journal,
     lock::PurchaseLock,
-    payments::{Attachment, Credential, NotReserved},
+    payments::{Attachment, Credential, NotReserved, Reading},
     queries::PaymentFilter,
     spending::{Account, Spending},
     worker::Threading,

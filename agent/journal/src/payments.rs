@@ -1,14 +1,23 @@
 //! Reserving a payment, and recording what happens to it.
 
+use std::{ops::Range, sync::Arc};
+
 use rusqlite::{Connection, OptionalExtension, params};
-use stellarsight_core::{Cause, Limit, Payment, PaymentId, cause::JournalFault, payment::Event};
+use stellarsight_core::{
+    Cause, Limit, Payment, PaymentId,
+    cause::JournalFault,
+    payment::{Delivery, Event},
+    repeat::REPLAY_WINDOW,
+};
 
 use crate::{
-    answers::{self, Answer},
+    answers::{self, Answer, Found},
     fault::{Fault, Result},
     file::{self, Home, JournalFile},
     journal::Journal,
-    queries, row,
+    queries,
+    retention::{AnswerStore, milliseconds},
+    row,
     spending::{self, Account},
 };
 
@@ -30,8 +39,15 @@ pub enum Attachment {
     None,
     /// With [`Event::Signed`], so that a repeat sends the very same bytes.
     SignedPayload(String),
-    /// With [`Event::Answered`].
-    Answer(Answer),
+    /// With [`Event::Answered`], or with [`Event::PartArrived`] where it is not whole.
+    Answer(Box<Answer>),
+}
+
+/// Bytes of a payment's answer that went to a caller.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub range: Range<u64>,
+    pub at_ms: i64,
 }
 
 /// Why a reservation was not made.
@@ -46,7 +62,8 @@ pub enum NotReserved {
 impl Journal {
     /// Records a new payment, in one transaction that is on the disk when this returns.
     ///
-    /// It fails if `after` is no longer the purchase's latest payment, or if any limit is passed.
+    /// It fails if `after` is no longer the purchase's latest payment, if any limit is passed, or if
+    /// unread answers leave no room for another.
     pub async fn reserve(
         &self,
         new: Payment,
@@ -55,11 +72,14 @@ impl Journal {
         limits: Vec<Limit>,
     ) -> std::result::Result<Payment, NotReserved> {
         let after = after.map(|payment| payment.authorization.nonce);
+        let store = Arc::clone(&self.store);
         let reserving = self.run(move |home| {
             let id_floor = home.issued.last();
             let file = home.journal()?;
-            let reserved =
-                file.durably(|db| reserve(db, &new, &credential, after, &limits, id_floor))?;
+            let reserved = file.durably(|db| match store.refusal(db, new.created_ms)? {
+                Some(full) => Ok(Err(NotReserved::Refused(full))),
+                None => reserve(db, &new, &credential, after, &limits, id_floor),
+            })?;
             if let Ok(payment) = &reserved {
                 // The payment is recorded either way; the mark only helps to notice damage.
                 let _ = file.mark(payment.id.number());
@@ -79,14 +99,45 @@ impl Journal {
         event: Event,
         attachment: Attachment,
     ) -> std::result::Result<Payment, Cause> {
-        let name = Name::of(payment);
-        self.run(move |home| advance(home, name, &event, &attachment)).await
+        let (name, store) = (Name::of(payment), Arc::clone(&self.store));
+        let write = move |db: &Connection| {
+            let before = name.load(db)?;
+            let after = advance(db, &before, &event)?;
+            attach(db, &store, (&before, &after), &event, &attachment)?;
+            Ok(after)
+        };
+        self.run(move |home| name.journal(home)?.write(&write)).await
     }
 
-    /// [`advance`](Self::advance) with nobody waiting. This process's later purchases see the event.
-    pub fn advance_detached(&self, payment: &Payment, event: Event) {
-        let name = Name::of(payment);
-        self.detach(move |home| advance(home, name, &event, &Attachment::None).map(drop));
+    /// Records events, and what a caller has read, with nobody waiting. This process's later
+    /// purchases see them.
+    pub fn advance_detached(&self, payment: &Payment, event: Option<Event>, read: Option<Reading>) {
+        let (name, store) = (Name::of(payment), Arc::clone(&self.store));
+        let write = move |db: &Connection| {
+            let mut payment = name.load(db)?;
+            if let Some(event) = &event {
+                payment = advance(db, &payment, event)?;
+            }
+            if let Some(Reading { range, at_ms }) = &read {
+                // A host may not have got it, and may ask again.
+                let is_hosts = matches!(payment.delivery, Delivery::SentToHost { .. });
+                let done_ms = at_ms + if is_hosts { milliseconds(REPLAY_WINDOW) } else { 0 };
+                if answers::note_read(db, &store, payment.id, range, (*at_ms, done_ms))? {
+                    advance(db, &payment, &Event::ReadToEnd)?;
+                }
+            }
+            Ok(())
+        };
+        self.detach(move |home| name.journal(home)?.write(&write));
+    }
+
+    /// Counts a free answer's file among the stored ones, with nobody waiting.
+    pub fn keep_free(&self, answer: Answer, at_ms: i64) {
+        let store = Arc::clone(&self.store);
+        answer.content.keep();
+        self.detach(move |home| {
+            home.journal()?.write(|db| answers::write(db, &store, None, &answer, at_ms))
+        });
     }
 
     pub async fn credential(
@@ -97,10 +148,19 @@ impl Journal {
         self.run(move |home| name.journal(home)?.read(|db| credential(db, name))).await
     }
 
+    /// The payment's whole answer, else the best that there is of one.
     pub async fn answer(&self, payment: &Payment) -> std::result::Result<Option<Answer>, Cause> {
-        let name = Name::of(payment);
-        let read = move |db: &Connection| answers::read(db, name.load(db)?.id);
-        self.run(move |home| name.journal(home)?.read(read)).await
+        let (name, store) = (Name::of(payment), Arc::clone(&self.store));
+        self.run(move |home| {
+            let file = name.journal(home)?;
+            loop {
+                match file.read(|db| answers::read(db, &store, name.load(db)?.id))? {
+                    Found::Answer(answer) => return Ok(answer),
+                    Found::Overstated { id } => file.write(|db| answers::demote(db, id))?,
+                }
+            }
+        })
+        .await
     }
 }
 
@@ -159,28 +219,39 @@ fn reserve(
     Ok(Ok(payment))
 }
 
-fn advance(home: &mut Home, name: Name, event: &Event, attachment: &Attachment) -> Result<Payment> {
-    name.journal(home)?.write(|db| {
-        let before = name.load(db)?;
-        let after = before.apply(event);
-        if after == before {
-            return Ok(after);
+fn advance(db: &Connection, before: &Payment, event: &Event) -> Result<Payment> {
+    let after = before.apply(event);
+    if after != *before {
+        row::update(db, before, &after)?;
+    }
+    if before.is_presentable && !after.is_presentable {
+        db.prepare_cached("DELETE FROM credential WHERE payment = ?")?
+            .execute([after.id.number()])?;
+    }
+    Ok(after)
+}
+
+fn attach(
+    db: &Connection,
+    store: &AnswerStore,
+    (before, after): (&Payment, &Payment),
+    event: &Event,
+    attachment: &Attachment,
+) -> Result<()> {
+    let id = after.id.number();
+    match (attachment, event) {
+        (Attachment::SignedPayload(payload), _) if after != before => {
+            let sql = "UPDATE credential SET payload = ? WHERE payment = ?";
+            db.prepare_cached(sql)?.execute(params![payload, id])?;
         }
-        row::update(db, &before, &after)?;
-        let id = after.id.number();
-        match (attachment, after.answered_ms) {
-            (Attachment::SignedPayload(payload), _) => {
-                let sql = "UPDATE credential SET payload = ? WHERE payment = ?";
-                db.prepare_cached(sql)?.execute(params![payload, id])?;
-            }
-            (Attachment::Answer(answer), Some(at_ms)) => answers::write(db, id, answer, at_ms)?,
-            _ => {}
+        (Attachment::Answer(answer), Event::Answered { at_ms } | Event::PartArrived { at_ms })
+            if before.answered_ms.is_none() =>
+        {
+            answers::write(db, store, Some(id), answer, *at_ms)?;
         }
-        if before.is_presentable && !after.is_presentable {
-            db.prepare_cached("DELETE FROM credential WHERE payment = ?")?.execute([id])?;
-        }
-        Ok(after)
-    })
+        _ => {}
+    }
+    Ok(())
 }
 
 fn credential(db: &Connection, name: Name) -> Result<Option<Credential>> {

@@ -1,7 +1,7 @@
 //! Files and folders that only their owner can read.
 
 use std::{
-    fs::{DirBuilder, Metadata, OpenOptions},
+    fs::{DirBuilder, File, Metadata, OpenOptions},
     io,
     path::Path,
 };
@@ -15,6 +15,14 @@ pub fn file() -> OpenOptions {
     options
 }
 
+/// A new file that only this handle can write, so that whoever is given its path cannot spoil it.
+pub(crate) fn create_read_only(path: &Path) -> io::Result<File> {
+    let mut options = file();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o400);
+    options.create_new(true).open(path)
+}
+
 pub fn create_folder(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
@@ -23,7 +31,7 @@ pub fn create_folder(path: &Path) -> io::Result<()> {
 }
 
 /// Whether `path` still names the file with this metadata.
-pub(crate) fn is_at(path: &Path, opened: &Metadata) -> bool {
+pub fn is_at(path: &Path, opened: &Metadata) -> bool {
     path.metadata().is_ok_and(|named| is_same(&named, opened))
 }
 

@@ -24,7 +24,7 @@ macro_rules! select_payments {
                     delivery, sent_ms, refusal_version, refusal_code, refusal_reason, refusal_status
              FROM payment CROSS JOIN spending ON spending.id = payment.spending
              LEFT JOIN credential ON credential.payment = payment.id
-             LEFT JOIN answer ON answer.payment = payment.id ",
+             LEFT JOIN answer ON answer.payment = payment.id AND answer.whole ",
             $rest
         )
     };
@@ -107,6 +107,7 @@ fn read_delivery(row: &Row<'_>, first: usize) -> rusqlite::Result<Delivery> {
         },
         "stored" => Delivery::Stored,
         "sent-to-host" => Delivery::SentToHost { at_ms: row.get(first + 1)? },
+        "partly-read" => Delivery::PartlyRead { at_ms: row.get(first + 1)? },
         "received" => Delivery::Received,
         _ => return Err(nonsense(first, "no state of delivery")),
     })
@@ -174,6 +175,7 @@ pub(crate) fn update(db: &Connection, before: &Payment, after: &Payment) -> Resu
         Delivery::Refused { refusal, version } => ("refused", None, Some((refusal, version))),
         Delivery::Stored => ("stored", None, None),
         Delivery::SentToHost { at_ms } => ("sent-to-host", Some(at_ms), None),
+        Delivery::PartlyRead { at_ms } => ("partly-read", Some(at_ms), None),
         Delivery::Received => ("received", None, None),
     };
     let (refusal, refusal_version) = refused.unzip();

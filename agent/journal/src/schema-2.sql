@@ -55,8 +55,8 @@ CREATE TABLE payment (
     tx_hash           TEXT,
     traced            INTEGER NOT NULL, -- 1 while a ledger may still tell us something
     delivery          TEXT    NOT NULL CHECK (delivery IN
-                          ('none', 'refused', 'stored', 'sent-to-host', 'received')),
-    sent_ms           INTEGER,          -- when the answer first went to an MCP host
+                          ('none', 'refused', 'stored', 'partly-read', 'sent-to-host', 'received')),
+    sent_ms           INTEGER,          -- when the answer first went to an MCP host, or its first part to a caller
     refusal_version   INTEGER,
     refusal_code      TEXT,
     refusal_reason    TEXT,
@@ -113,26 +113,33 @@ SELECT payment, presentation.url, presentation.method, headers, payload
 FROM presentation JOIN payment ON id = presentation.payment
 WHERE funds = 'reserved' OR payload ->> '$.payload.transaction' <> '';
 
--- What the seller delivered, within a limit of size and age.
+-- What a seller sent, within a limit of size and age. A payment has one whole answer at most.
 CREATE TABLE answer (
-    payment      INTEGER PRIMARY KEY REFERENCES payment,
-    arrived_ms   INTEGER NOT NULL,
-    status       INTEGER NOT NULL,
-    content_type TEXT,
-    extensions   TEXT,
-    bytes        INTEGER NOT NULL
+    id            INTEGER PRIMARY KEY,
+    payment       INTEGER REFERENCES payment, -- null for a free answer
+    whole         INTEGER NOT NULL, -- 0 for a part, a download's address or an error
+    arrived_ms    INTEGER NOT NULL,
+    kept_until_ms INTEGER NOT NULL, -- it makes no way for another before this
+    read_to       INTEGER NOT NULL DEFAULT 0, -- a caller has every byte before this one
+    status        INTEGER NOT NULL,
+    headers       BLOB    NOT NULL, -- one `name: value` on each line
+    extensions    TEXT,
+    source        TEXT,             -- the download's address
+    file          TEXT,             -- in the folder `answers`; null where `answer_body` has it
+    bytes         INTEGER NOT NULL
 ) STRICT;
-INSERT INTO answer
-SELECT payment, received_ms, status, content_type, extensions, length(body) FROM answer_1;
+-- Format 1 does not say how much of an answer was read, so each is kept for a day.
+INSERT INTO answer (id, payment, whole, arrived_ms, kept_until_ms, status, headers, extensions, bytes)
+SELECT payment, payment, 1, received_ms, received_ms + 86400000, status,
+       CAST(ifnull('content-type: ' || content_type || char(10), '') AS BLOB), extensions, length(body)
+FROM answer_1;
+CREATE INDEX answer_by_payment ON answer (payment);
 
--- An answer's body, in pieces that follow each other.
-CREATE TABLE answer_chunk (
-    payment INTEGER NOT NULL REFERENCES answer ON DELETE CASCADE,
-    start   INTEGER NOT NULL,
-    data    BLOB    NOT NULL,
-    PRIMARY KEY (payment, start)
+CREATE TABLE answer_body (
+    answer INTEGER PRIMARY KEY REFERENCES answer ON DELETE CASCADE,
+    data   BLOB    NOT NULL
 ) STRICT;
-INSERT INTO answer_chunk SELECT payment, 0, body FROM answer_1;
+INSERT INTO answer_body SELECT payment, body FROM answer_1;
 
 CREATE TRIGGER answer_added AFTER INSERT ON answer BEGIN
     UPDATE journal SET answer_bytes = answer_bytes + NEW.bytes;

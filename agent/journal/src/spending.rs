@@ -6,6 +6,7 @@ use stellarsight_core::{Amount, Authorization, Cause, LimitKind, Network};
 use crate::{
     fault::Result,
     journal::Journal,
+    retention::milliseconds,
     row::{amount, integer},
 };
 
@@ -112,5 +113,5 @@ fn sum(
 }
 
 fn window_ms(kind: LimitKind) -> i64 {
-    kind.window().as_millis().try_into().unwrap_or(i64::MAX)
+    milliseconds(kind.window())
 }

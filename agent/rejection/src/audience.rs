@@ -17,6 +17,9 @@ impl Audience {
         match (self, name) {
             (Self::Tool, _) | (Self::Shell, "url" | "query" | "id") => name.to_owned(),
             (Self::Shell, "params") => "--param".to_owned(),
+            (Self::Shell, "headers") => "--header".to_owned(),
+            (Self::Shell, "body") => "--data-binary".to_owned(),
+            (Self::Shell, "files") => "--form".to_owned(),
             (Self::Shell, _) => {
                 let mut option = "--".to_owned();
                 for letter in name.chars() {

@@ -3,7 +3,7 @@
 //! The causes are `non_exhaustive`, so the lint stands in for the compiler's check of each match.
 
 use stellarsight_core::cause::{
-    Cause, Diagnosis, JournalFault, OfferFault, SellerFault, Unapproved,
+    Cause, Diagnosis, JournalFault, OfferFault, SellerFault, Unapproved, UploadFault,
 };
 
 use crate::{Code, classify_settle_failure};
@@ -15,6 +15,11 @@ pub(crate) fn code(cause: &Cause) -> Code {
         | Cause::MissingPathParameter { .. }
         | Cause::BodyTooLarge { .. }
         | Cause::BodyOnGet
+        | Cause::HeaderLeftBehind { .. }
+        | Cause::Upload {
+            fault: UploadFault::TooLarge { .. } | UploadFault::Unreadable { .. },
+            ..
+        }
         | Cause::KeyTaken { .. }
         | Cause::TooManyCalls { .. }
         | Cause::NotClassic { .. } => Code::BadRequest,
@@ -28,10 +33,11 @@ pub(crate) fn code(cause: &Cause) -> Code {
             Code::UnsupportedNetwork
         }
         Cause::AssetNotAllowed { .. }
+        | Cause::Upload { .. }
         | Cause::PayeeDenied { .. }
         | Cause::PayeeNotAllowed { .. }
         | Cause::Unencrypted { .. } => Code::PolicyRefused,
-        Cause::NotPublic { .. } => Code::DestinationRefused,
+        Cause::NotPublic { .. } | Cause::Unresolved { .. } => Code::DestinationRefused,
         Cause::AssetChanged { .. } | Cause::PayeeChanged { .. } | Cause::PriceChanged { .. } => {
             Code::OfferChanged
         }
@@ -51,9 +57,13 @@ pub(crate) fn code(cause: &Cause) -> Code {
         Cause::NonceUsed | Cause::AnswerGone | Cause::NotPresentable => Code::ReplayRejected,
         Cause::Expired { .. } => Code::AuthExpired,
         Cause::TransactionRefused { .. } => Code::SettleFailed,
-        Cause::Seller(fault) | Cause::Undelivered { fault, .. } => of_seller(fault),
+        Cause::Seller(fault) | Cause::Unserved { fault, .. } | Cause::Undelivered { fault, .. } => {
+            of_seller(fault)
+        }
+        Cause::Download(failure) => code(failure),
+        Cause::TooLargeToHold { .. } => Code::UpstreamError,
         Cause::PaymentRefused { said, diagnosis, .. } => of_refusal(said.as_deref(), diagnosis),
-        Cause::Journal { .. } => Code::JournalUnavailable,
+        Cause::Journal { .. } | Cause::AnswerStoreFull { .. } => Code::JournalUnavailable,
         _ => Code::UpstreamError,
     }
 }
@@ -61,7 +71,7 @@ pub(crate) fn code(cause: &Cause) -> Code {
 fn of_seller(fault: &SellerFault) -> Code {
     match fault {
         SellerFault::Unreachable { .. } => Code::ResourceUnreachable,
-        SellerFault::Timeout { .. } => Code::Timeout,
+        SellerFault::Timeout { .. } | SellerFault::Stalled { .. } => Code::Timeout,
         _ => Code::UpstreamError,
     }
 }
@@ -86,13 +96,16 @@ pub(crate) fn is_retryable(code: Code, cause: Option<&Cause>) -> bool {
             | Cause::ReservedTooLong { .. }
             | Cause::Withdrawn
             | Cause::TooManyCalls { .. }
+            | Cause::AnswerStoreFull { .. }
             | Cause::SignerFailed { .. },
         ) => true,
+        Some(Cause::Download(failure)) => is_retryable(code, Some(failure)),
         Some(Cause::Journal { fault, .. }) => {
             matches!(fault, JournalFault::Locked | JournalFault::Slow | JournalFault::Replaced)
         }
         Some(
             Cause::Seller(SellerFault::Status { status, .. })
+            | Cause::Unserved { fault: SellerFault::Status { status, .. }, .. }
             | Cause::Undelivered { fault: SellerFault::Status { status, .. }, .. },
         ) => is_passing(*status),
         _ => matches!(

@@ -88,7 +88,7 @@ registry! {
         "The seller or the Bazaar took too long",
         "repeat the call, perhaps with a longer timeout: a repeat does not pay twice";
     PolicyRefused = "POLICY_REFUSED",
-        "The operator's policy does not allow this asset, payee or unencrypted seller",
+        "The operator's policy does not allow this asset, payee, file or unencrypted seller",
         "pick another resource; only the operator can change the setting named in the reason";
     DestinationRefused = "DESTINATION_REFUSED",
         "The URL leads to a loopback or private address that is not allowed",

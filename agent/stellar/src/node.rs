@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use stellarsight_core::{Cause, Network, text};
-use stellarsight_http::{Http, HttpError, Limits, Reach};
+use stellarsight_http::{Http, HttpError, Limits, Outgoing, Reach};
 use tokio::time::{Instant, sleep, sleep_until};
 use url::Url;
 
@@ -156,7 +156,7 @@ impl Rpc<'_> {
         };
         let request = Request::post(self.node.url.as_str())
             .header(CONTENT_TYPE, "application/json")
-            .body(message.into())
+            .body(Outgoing::Whole(message.into()))
             .map_err(|error| HttpError::Unreachable(error.to_string()))?;
         let limits = Limits { reach: Reach::Anywhere, deadline: self.deadline, body_bytes };
         let resting_until = *self.node.resting_until.lock();

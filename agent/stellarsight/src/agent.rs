@@ -34,7 +34,8 @@ struct Parts {
 /// Replaces an agent's contact with the world. See [`Agent::builder`].
 pub struct AgentBuilder {
     env: Env,
-    http: Http,
+    /// By default, sockets and the settings' proxies.
+    http: Option<Http>,
     clock: Clock,
     entropy: Entropy,
     threading: Threading,
@@ -42,7 +43,7 @@ pub struct AgentBuilder {
 
 impl AgentBuilder {
     pub fn http(self, http: Http) -> Self {
-        Self { http, ..self }
+        Self { http: Some(http), ..self }
     }
 
     pub fn clock(self, clock: Clock) -> Self {
@@ -63,6 +64,7 @@ impl AgentBuilder {
             Ok(settings) => settings,
             Err(rejection) => return Agent::refusing(rejection, Some(env)),
         };
+        let http = http.unwrap_or_else(|| Http::through(settings.proxies.clone()));
         let http = http.with_clock(clock.clone());
         let index_url = env.get("INDEX_URL").unwrap_or(INDEX_URL_DEFAULT);
         let discovery = Discovery::new(http.clone(), index_url, settings.policy.clone())
@@ -75,7 +77,7 @@ impl AgentBuilder {
 
 impl Agent {
     pub fn builder(env: Env) -> AgentBuilder {
-        let (http, clock, entropy) = (Http::sockets(), Clock::default(), Entropy::default());
+        let (http, clock, entropy) = (None, Clock::default(), Entropy::default());
         AgentBuilder { env, http, clock, entropy, threading: Threading::default() }
     }
 

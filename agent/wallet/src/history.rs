@@ -6,10 +6,15 @@ use stellarsight_core::{
     Amount, Cause, Lookup, Money, Network, Payment, PaymentId, Policy, Standing,
     cause::JournalFault, payment::ANSWER_AGE_MAX,
 };
+use stellarsight_http::Clock;
 use stellarsight_journal::Journal;
 use stellarsight_rejection::{Code, Rejection};
+use tokio::time::Instant;
 
-use crate::{PayResult, Terms, result::Response};
+use crate::{
+    Answer, Handover, PayResult, Terms, answer::Keeper, pay::News, result::Response,
+    wallet::READ_TIMEOUT,
+};
 
 /// A payment as the journal has it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
@@ -64,49 +69,68 @@ impl PaymentRecord {
     }
 }
 
-/// A payment's stored answer, or else a rejection that still says what became of its money.
-pub(crate) async fn answer(
-    journal: &Journal,
-    policy: &Policy,
-    id: PaymentId,
-    now_ms: i64,
-) -> PayResult {
-    let payment = match journal.payment(id).await {
-        Ok(Some(payment)) => payment,
-        Ok(None) => {
-            let unknown = Code::NotFound.because(format!("The journal has no payment {id}."));
-            return PayResult::of_no_purchase(unknown);
-        }
-        Err(cause) => {
-            let rejection = match cause {
-                Cause::Journal { fault: JournalFault::Replaced, .. } => Code::NotFound.because(
-                    format!("{id} is in a journal that has since been moved or replaced."),
-                ),
-                cause => cause.into(),
-            };
-            return PayResult::new(Some(rejection), Lookup::Failed, Response::default());
-        }
+/// Reads stored answers by their payment's id.
+pub(crate) struct Archive<'a> {
+    pub(crate) journal: &'a Journal,
+    pub(crate) keeper: &'a Keeper,
+    pub(crate) policy: &'a Policy,
+    pub(crate) clock: &'a Clock,
+}
+
+impl Archive<'_> {
+    /// The answer, or else a rejection with what arrived and what became of the money.
+    pub(crate) async fn answer(&self, id: PaymentId) -> (PayResult, Handover) {
+        let payment = match self.journal.payment(id).await {
+            Ok(Some(payment)) => self.keeper.with_held(payment),
+            Ok(None) => {
+                let unknown = Code::NotFound.because(format!("The journal has no payment {id}."));
+                return (PayResult::of_no_purchase(unknown), Handover::default());
+            }
+            Err(cause) => {
+                let rejection = match cause {
+                    Cause::Journal { fault: JournalFault::Replaced, .. } => Code::NotFound.because(
+                        format!("{id} is in a journal that has since been moved or replaced."),
+                    ),
+                    cause => cause.into(),
+                };
+                let result = PayResult::new(Some(rejection), Lookup::Failed, Response::default());
+                return (result, Handover::default());
+            }
+        };
+        let age = payment.answer_age(self.clock.now_ms());
+        let found = self.keeper.find(&payment, Instant::now() + READ_TIMEOUT).await;
+        let (rejection, mut response) = match found {
+            Ok(Some(whole)) if whole.answer.is_whole && age.is_some() => (None, whole),
+            Ok(Some(part)) if !part.answer.is_whole => (Some(only_part(id, &part.answer)), part),
+            Ok(_) => (Some(no_answer(&payment)), Response::default()),
+            Err(cause) => (Some(cause.into()), Response::default()),
+        };
+        response.answer = response.answer.so_far();
+        let handover =
+            Handover::new(self.journal, self.clock, &payment, News::None, &response.answer);
+        let result = PayResult {
+            repeat: rejection.is_none(),
+            age: age.filter(|_| rejection.is_none()),
+            terms: Some(Terms::of_payment(&payment, self.policy)),
+            ..PayResult::new(rejection, Lookup::Found(&payment), response)
+        };
+        (result, handover)
+    }
+}
+
+fn only_part(id: PaymentId, answer: &Answer) -> Rejection {
+    let arrived = match answer.is_incomplete() {
+        true => format!("these are its first {} bytes", answer.size()),
+        false => format!("the seller sent HTTP {}", answer.status()),
     };
-    let age = payment.answer_age(now_ms);
-    let stored: Result<_, Cause> = match age {
-        Some(_) => journal.answer(&payment).await,
-        None => Ok(None),
-    };
-    let lookup = Lookup::Found(&payment);
-    let result = match stored {
-        Ok(Some(answer)) => {
-            PayResult { repeat: true, age, ..PayResult::new(None, lookup, answer.into()) }
-        }
-        Ok(None) => PayResult::new(Some(no_answer(&payment)), lookup, Response::default()),
-        Err(cause) => PayResult::new(Some(cause.into()), lookup, Response::default()),
-    };
-    PayResult { terms: Some(Terms::of_payment(&payment, policy)), ..result }
+    Code::NotFound
+        .because(format!("No whole answer has come for {id}: {arrived}. Repeat the call itself."))
 }
 
 fn no_answer(Payment { id, delivery, .. }: &Payment) -> Rejection {
     let days = ANSWER_AGE_MAX.as_secs() / 86_400;
     Code::NotFound.because(match delivery.is_answered() {
-        true => format!("The answer of {id} is gone: none is kept over {days} days."),
+        true => format!("The answer of {id} is gone: none is kept over {days} days, and one that was read makes way for newer ones."),
         false => format!("No answer has come for {id}. Repeat the call itself."),
     })
 }

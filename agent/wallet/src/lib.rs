@@ -17,6 +17,24 @@
 //! [`Wallet::pay_and_fetch`] always returns a [`PayResult`], which says separately whether the
 //! resource was delivered and whether [`Money`] moved.
 //!
+//! A request can have headers and files, and an answer of any size can be read as it arrives:
+//!
+//! ```no_run
+//! use stellarsight_wallet::{Method, Origin, Part, PayRequest, Upload, Wallet};
+//!
+//! # async fn example(wallet: Wallet) -> Result<(), Box<dyn std::error::Error>> {
+//! let audio = wallet.open_file("talk.mp3", Origin::Person).await?;
+//! let request = PayRequest::new(Method::POST, "https://speech.example/v1/transcribe")
+//!     .header("x-language".parse()?, "pt".parse()?)
+//!     .upload(Upload::form([Part::file("audio", "talk.mp3", audio)]));
+//! let mut download = wallet.pay_and_stream(request);
+//! while let Some(chunk) = download.chunk().await? {
+//!     print!("{}", String::from_utf8_lossy(&chunk));
+//! }
+//! let result = download.finish().await;
+//! # Ok(()) }
+//! ```
+//!
 //! Settings can also be written in code. A key that lives elsewhere, such as in a KMS, implements
 //! [`Signer`].
 //!
@@ -44,11 +62,13 @@
 //! ```
 
 mod account;
+mod answer;
 mod body;
 mod budget;
 mod entropy;
 mod history;
 mod key;
+mod media;
 mod pay;
 mod payer;
 mod receipt;
@@ -57,6 +77,7 @@ mod request;
 mod result;
 mod seller;
 pub mod settings;
+mod upload;
 mod wallet;
 
 pub use bytes::Bytes;
@@ -69,8 +90,8 @@ pub use stellarsight_core::{
     Network, Offer, PaymentId, Policy, Scheme, ToolCall, cause,
     payment::{ANSWER_AGE_MAX, Channel},
 };
-pub use stellarsight_http::{self as transport, Clock, Guard, Http};
-pub use stellarsight_journal::{ANSWER_STORE_BYTES_MAX, JOURNAL_FILE, PaymentFilter, Threading};
+pub use stellarsight_http::{self as transport, Clock, Guard, Http, Proxies};
+pub use stellarsight_journal::{JOURNAL_FILE, PaymentFilter, Threading};
 pub use stellarsight_rejection::{Audience, Code, Rejection, classify_settle_failure};
 pub use stellarsight_stellar::{Holding, Signer, SignerError};
 pub use tokio_util::sync::CancellationToken;
@@ -78,6 +99,7 @@ pub use url::Url;
 
 pub use self::{
     account::{AccountStatus, Balance, Funding},
+    answer::{Answer, Charset, Download, Follower, Tap, TextDecoder},
     body::Body,
     budget::{AssetBudget, Budget},
     entropy::Entropy,
@@ -86,8 +108,9 @@ pub use self::{
     pay::{DELIVERY_TIME_MAX, Handover},
     receipt::Receipt,
     request::{Approval, Approver, Event, OnEvent, Origin, PayRequest},
-    result::{PayResult, Terms, Timings},
-    seller::{ANSWER_BYTES_MAX, PAID_ANSWER_TIMEOUT},
+    result::{BODY_BYTES_MAX, PayResult, Terms, Timings},
+    seller::PAID_ANSWER_TIMEOUT,
     settings::{Env, Settings},
+    upload::{Part, Source, UPLOAD_BYTES_MAX, Upload},
     wallet::{Wallet, WalletBuilder},
 };

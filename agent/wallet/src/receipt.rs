@@ -3,10 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
-use stellarsight_core::{Amount, Money, Network, PaymentId};
+use stellarsight_core::{Amount, Money, Network, PaymentId, text};
 use stellarsight_rejection::Rejection;
 
-use crate::{PayResult, Terms, Timings, result::milliseconds};
+use crate::{Answer, PayResult, Terms, Timings, result::milliseconds, seller::headers::NEEDED};
+
+/// Room for a signed URL.
+const HEADER_CHARS_MAX: usize = 8192;
 
 /// Everything in a result but the seller's body.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -57,9 +60,18 @@ pub struct Receipt {
     pub buy_again: Option<String>,
     /// The seller's HTTP status, or 0
     pub status: u16,
-    /// A redirect that was not followed
+    /// Where the seller says to go next, as for a job's result
     #[serde(skip_serializing_if = "Option::is_none")]
     pub location: Option<String>,
+    /// The seller's Retry-After, Content-Disposition, Link and the like
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub headers: Map<String, Value>,
+    /// The answer broke off, or has yet to end; `body` is what arrived
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub incomplete: bool,
+    /// A coding that could not be undone; the bytes are as they came
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content_encoding: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<Map<String, Value>>,
     pub timings: Timings,
@@ -93,10 +105,29 @@ impl PayResult {
             buy_again: self.buy_again.clone(),
             status: self.status,
             location: self.location.clone(),
+            headers: needed_headers(&self.answer),
+            incomplete: self.answer.is_incomplete(),
+            content_encoding: self.answer.content_encoding(),
             extensions: self.extensions.as_ref().and_then(Value::as_object).cloned(),
             timings: self.timings,
         }
     }
+}
+
+fn needed_headers(answer: &Answer) -> Map<String, Value> {
+    let mut headers = Map::new();
+    for name in NEEDED {
+        let values = answer.headers().get_all(&name).iter();
+        let values: Vec<_> =
+            values.map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
+        if !values.is_empty() {
+            headers.insert(
+                name.to_string(),
+                text::one_line(&values.join(", "), HEADER_CHARS_MAX).into(),
+            );
+        }
+    }
+    headers
 }
 
 impl Serialize for PayResult {
@@ -112,7 +143,7 @@ impl Serialize for PayResult {
         }
 
         let body = self.body.to_json();
-        let body_encoding = self.body.text().is_none().then_some("base64");
+        let body_encoding = self.body.decoded().is_none().then_some("base64");
         Whole { receipt: self.receipt(), body, body_encoding }.serialize(serializer)
     }
 }

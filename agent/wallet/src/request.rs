@@ -3,12 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::future::BoxFuture;
-use http::Method;
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use serde_json::{Map, Value};
 use stellarsight_core::{Amount, Listed, PaymentId, ToolCall, payment::Channel};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Body, Terms};
+use crate::{Body, Tap, Terms, Upload};
 
 /// One call to a resource that may ask for payment.
 #[derive(Clone)]
@@ -19,7 +19,11 @@ pub struct PayRequest {
     pub method: Method,
     /// Appended to the URL's own query.
     pub query: Vec<(String, String)>,
+    /// They are part of the purchase. No value is stored, or follows a redirect to another origin.
+    pub headers: HeaderMap,
     pub body: Option<Body>,
+    /// A body with files, in place of `body`.
+    pub upload: Option<Upload>,
     /// Calls this tool of the MCP server at `url`. The method and the body are then unused.
     pub tool: Option<ToolCall>,
     /// In atomic units. It can only lower the operator's ceiling.
@@ -47,15 +51,20 @@ pub struct PayRequest {
     pub origin: Origin,
     pub approver: Option<Approver>,
     pub on_event: Option<OnEvent>,
+    /// Shows the answer as it arrives. The result's `body` then stays empty.
+    pub tap: Option<Tap>,
+    /// Leaves the result's `body` empty, for a caller that reads its `answer` by range.
+    pub leaves_body: bool,
     /// Before the payment is sent this stops it; afterwards it ends only the call.
     pub cancel: CancellationToken,
 }
 
-/// Who chose the URL.
+/// Who chose the URL, or a file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Origin {
-    /// A model or a listing: only public addresses and the allowed origins are reached.
+    /// A model or a listing: only public addresses and the allowed origins are reached, and only
+    /// files in the folders for uploads are sent.
     #[default]
     Model,
     /// A person typed it, so its own origin may be local.
@@ -123,7 +132,9 @@ impl PayRequest {
             url: url.into(),
             method,
             query: Vec::new(),
+            headers: HeaderMap::new(),
             body: None,
+            upload: None,
             tool: None,
             max_price: None,
             listed: None,
@@ -138,6 +149,8 @@ impl PayRequest {
             origin: Origin::default(),
             approver: None,
             on_event: None,
+            tap: None,
+            leaves_body: false,
             cancel: CancellationToken::new(),
         }
     }
@@ -163,6 +176,15 @@ impl PayRequest {
 
     pub fn body(self, body: Body) -> Self {
         Self { body: Some(body), ..self }
+    }
+
+    pub fn upload(self, upload: Upload) -> Self {
+        Self { upload: Some(upload), ..self }
+    }
+
+    pub fn header(mut self, name: HeaderName, value: HeaderValue) -> Self {
+        self.headers.append(name, value);
+        self
     }
 
     pub fn query(mut self, name: &str, value: &str) -> Self {

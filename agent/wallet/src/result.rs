@@ -6,17 +6,21 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use stellarsight_core::{
-    Amount, Lookup, Money, Network, Offer, Payment, PaymentId, Policy, Standing,
+    Amount, Cause, Lookup, Money, Network, Offer, Payment, PaymentId, Policy, Standing,
 };
-use stellarsight_journal::{Answer, JOURNAL_FILE};
+use stellarsight_journal::{Answer as Stored, JOURNAL_FILE, Journal};
 use stellarsight_rejection::Rejection;
+use url::Url;
 
-use crate::{Body, Env};
+use crate::{Answer, Body, Env, Handover, seller::Reply};
+
+/// The largest answer that a result holds in its `body`.
+pub const BODY_BYTES_MAX: u64 = 16 * 1024 * 1024;
 
 /// The outcome of one call. Delivery and payment are separate facts: see `rejection` and `money`.
 ///
 /// It serializes as its [`Receipt`](crate::Receipt), with the whole `body`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PayResult {
     /// `None` where the resource was delivered, or a dry run passed.
@@ -30,9 +34,12 @@ pub struct PayResult {
     pub claimed_tx_hash: Option<String>,
     /// The seller's HTTP status, or 0 where it did not answer the last request.
     pub status: u16,
-    /// The seller's whole answer. It is untrusted data.
+    /// The seller's answer in memory, unless the request had a [`tap`](crate::PayRequest::tap) or
+    /// [`leaves_body`](crate::PayRequest::leaves_body). It is untrusted data.
     pub body: Body,
-    /// Where the seller redirected the paid request. It was not followed.
+    /// The same answer with its headers, at any size. With a rejection it is what arrived.
+    pub answer: Answer,
+    /// The seller's `Location` as an absolute URL, or the address of a download that failed.
     pub location: Option<String>,
     /// The seller's `EXTENSION-RESPONSES`, cleaned: `bazaar` says whether the resource was listed.
     pub extensions: Option<Value>,
@@ -83,9 +90,9 @@ pub struct Timings {
 /// What a seller sent, whether goods, a challenge or an error.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Response {
-    pub(crate) status: u16,
-    pub(crate) body: Body,
-    pub(crate) location: Option<String>,
+    pub(crate) answer: Answer,
+    /// The address that the seller gave for the goods.
+    pub(crate) source: Option<Url>,
     pub(crate) extensions: Option<Value>,
     pub(crate) claimed_tx_hash: Option<String>,
 }
@@ -116,6 +123,27 @@ impl PayResult {
         Self::new(Some(rejection), Lookup::Failed, Response::default())
     }
 
+    /// Reads the answer into `body`. One that does not fit is refused, and stays in the journal.
+    pub(crate) async fn with_body(
+        mut self,
+        handover: Handover,
+        journal: &Journal,
+    ) -> (Self, Handover) {
+        let bytes = self.answer.size();
+        let failure = match bytes {
+            ..=BODY_BYTES_MAX => match self.answer.to_body().await {
+                Ok(body) => return (Self { body, ..self }, handover),
+                Err(error) => journal.file_fault(error),
+            },
+            _ => Cause::TooLargeToHold { bytes, bytes_max: BODY_BYTES_MAX },
+        };
+        if self.is_ok() {
+            self.rejection = Some(failure.into());
+            return (self, Handover::default());
+        }
+        (self, handover.of_bytes(0..0))
+    }
+
     /// The one place where a result gets its `money`.
     pub(crate) fn new(rejection: Option<Rejection>, lookup: Lookup, response: Response) -> Self {
         let payment = match lookup {
@@ -123,15 +151,19 @@ impl PayResult {
             _ => None,
         };
         let tx_hash = payment.and_then(Payment::tx_hash).map(str::to_owned);
-        let Response { status, body, location, extensions, claimed_tx_hash } = response;
+        let Response { answer, source, extensions, claimed_tx_hash } = response;
+        let named = answer.headers.get(http::header::LOCATION).and_then(|url| url.to_str().ok());
+        let unfetched = source.filter(|_| !answer.is_whole).map(String::from);
+        let location = unfetched.or(named.map(str::to_owned));
         Self {
             rejection,
             money: Standing::of(lookup).money(),
             payment_id: payment.map(|payment| payment.id),
             claimed_tx_hash: claimed_tx_hash.filter(|_| tx_hash.is_none()),
             tx_hash,
-            status,
-            body,
+            status: answer.status,
+            body: Body::default(),
+            answer,
             location,
             extensions,
             payer: payment.map(|payment| payment.authorization.payer.clone()),
@@ -167,24 +199,41 @@ impl Terms {
     }
 }
 
-impl From<Answer> for Response {
-    fn from(Answer { status, content_type, extensions, body }: Answer) -> Self {
+impl Response {
+    pub(crate) fn of(reply: &Reply) -> Self {
+        let claimed_tx_hash = reply.receipt.as_ref().and_then(|it| it.transaction.clone());
+        let (answer, extensions) = (reply.answer(), reply.extensions.clone());
+        Self { answer, source: None, extensions, claimed_tx_hash }
+    }
+
+    /// A refusal of which only the status is given.
+    pub(crate) fn of_status(status: u16) -> Self {
+        Self { answer: Answer { status, is_refusal: true, ..Answer::default() }, ..Self::default() }
+    }
+}
+
+impl From<Stored> for Response {
+    fn from(Stored { status, headers, extensions, source, content, is_whole }: Stored) -> Self {
+        let headers = Answer::headers_in(&headers).into();
+        let announced = is_whole.then(|| content.length());
         Self {
-            status,
-            body: Body { content_type, bytes: body },
+            answer: Answer { status, headers, content, is_whole, is_refusal: false, announced },
+            source: source.and_then(|url| url.parse().ok()),
             extensions: extensions.and_then(|json| json.parse().ok()),
-            ..Self::default()
+            claimed_tx_hash: None,
         }
     }
 }
 
-impl From<&Response> for Answer {
-    fn from(Response { status, body, extensions, .. }: &Response) -> Self {
+impl From<&Response> for Stored {
+    fn from(Response { answer, source, extensions, .. }: &Response) -> Self {
         Self {
-            status: *status,
-            content_type: body.content_type.clone(),
+            status: answer.status,
+            headers: answer.header_lines(),
             extensions: extensions.as_ref().map(Value::to_string),
-            body: body.bytes.clone(),
+            source: source.as_ref().map(Url::to_string),
+            content: answer.content.clone(),
+            is_whole: answer.is_whole,
         }
     }
 }

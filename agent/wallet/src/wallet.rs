@@ -1,25 +1,30 @@
 //! The handle that users hold. It puts the parts together, and gives each only what it needs.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use stellarsight_core::{Cause, PaymentId, Policy, text};
 use stellarsight_http::{Clock, Http};
 use stellarsight_journal::{Account, Journal, PaymentFilter, Threading};
 use stellarsight_rejection::{Code, Rejection};
 use stellarsight_stellar::{Node, Signer};
-use tokio_util::sync::CancellationToken;
+use tokio::time::Instant;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    AccountStatus, AssetBudget, Budget, Entropy, Env, Funding, Handover, PayRequest, PayResult,
-    PaymentRecord, Settings, account, history,
+    AccountStatus, Answer, AssetBudget, Budget, Download, Entropy, Env, Funding, Handover, Origin,
+    PayRequest, PayResult, PaymentRecord, Settings, Source, Tap, account,
+    answer::{Intake, Keeper},
+    history::Archive,
     pay::{Courier, Driver, Quoter, Repeats, Signing},
     payer::{Payer, PayerSource},
     reconcile::{Reconciler, Watcher},
+    result::Response,
     seller::Sellers,
+    upload::Files,
 };
 
-/// For the calls that only read the ledger.
-const READ_TIMEOUT: Duration = Duration::from_secs(10);
+/// For the calls that only read.
+pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Pays for x402 resources within the operator's policy. Clones share everything.
 ///
@@ -78,7 +83,10 @@ impl WalletBuilder {
         let (policy, network) = (Arc::new(settings.policy.clone()), settings.policy.network);
         let http = http.with_clock(clock.clone());
         let aborted = CancellationToken::new();
-        let journal = Journal::new(settings.home.clone(), threading);
+        let journal =
+            Journal::new(settings.home.clone(), threading, settings.answer_store_bytes_max);
+        let intake = Intake::new(journal.clone(), settings.answer_bytes_max);
+        let (keeper, deliveries) = (Keeper::new(journal.clone()), TaskTracker::new());
         let node = Arc::new(Node::new(http.clone(), settings.rpc_url.clone(), network));
         let reconciler = Reconciler::new(journal.clone(), node.clone(), network);
         let watcher = Arc::new(Watcher::new(reconciler.clone(), clock.clone(), &aborted));
@@ -89,9 +97,27 @@ impl WalletBuilder {
             clock: clock.clone(),
             payer: payer.clone(),
             journal: journal.clone(),
-            sellers: Sellers::new(http.clone(), settings.guard.clone(), network),
-            repeats: Repeats::new(journal.clone(), reconciler.clone(), clock.clone()),
-            quoter: Quoter::new(policy.clone(), journal.clone(), node.clone(), reconciler.clone()),
+            keeper: keeper.clone(),
+            sellers: Sellers {
+                http: http.clone(),
+                guard: settings.guard.clone(),
+                network,
+                answer_bytes_max: settings.answer_bytes_max,
+                tasks: deliveries.clone(),
+            },
+            repeats: Repeats::new(
+                journal.clone(),
+                keeper.clone(),
+                reconciler.clone(),
+                clock.clone(),
+            ),
+            quoter: Quoter::new(
+                policy.clone(),
+                journal.clone(),
+                node.clone(),
+                reconciler.clone(),
+                intake.clone(),
+            ),
             signing: Signing {
                 policy: policy.clone(),
                 credentials: settings.credentials,
@@ -103,13 +129,15 @@ impl WalletBuilder {
             },
             courier: Courier {
                 policy,
+                intake,
+                keeper,
                 clock: clock.clone(),
                 journal: journal.clone(),
                 node: node.clone(),
                 reconciler: reconciler.clone(),
             },
             watcher: watcher.clone(),
-            deliveries: Default::default(),
+            deliveries,
             aborted: aborted.clone(),
         };
         watcher.start();
@@ -126,8 +154,8 @@ impl Wallet {
 
     pub fn builder(settings: Settings) -> WalletBuilder {
         WalletBuilder {
+            http: Http::through(settings.proxies.clone()),
             settings,
-            http: Http::sockets(),
             clock: Clock::default(),
             entropy: Entropy::default(),
             threading: Threading::default(),
@@ -138,17 +166,28 @@ impl Wallet {
     /// Requests a resource, pays if it asks and the policy allows, and returns what came of it.
     ///
     /// Repeating a call that brought no answer never pays twice. One that did buys again.
+    ///
+    /// The result holds the answer in memory, up to [`BODY_BYTES_MAX`](crate::BODY_BYTES_MAX). For
+    /// more, there is [`pay_and_stream`](Self::pay_and_stream).
     pub async fn pay_and_fetch(&self, request: PayRequest) -> PayResult {
         let (result, handover) = self.pay(request).await;
         handover.confirm();
         result
     }
 
+    /// [`pay_and_fetch`](Self::pay_and_fetch) for an answer of any size, which is read as it arrives.
+    /// The request's timeout runs only until the payment is sent.
+    pub fn pay_and_stream(&self, mut request: PayRequest) -> Download {
+        let (wallet, (tap, follower)) = (self.clone(), Tap::new());
+        (request.tap, request.waits_for_answer) = (Some(tap), true);
+        Download::new(async move { wallet.pay(request).await }, follower)
+    }
+
     /// [`pay_and_fetch`](Self::pay_and_fetch) for a caller that passes the result on. Until the
     /// [`Handover`] is confirmed, the same request gets the stored answer and pays nothing.
     pub async fn pay(&self, request: PayRequest) -> (PayResult, Handover) {
         self.watcher.start();
-        Box::pin(self.driver.pay(&request)).await
+        self.as_asked(&request, Box::pin(self.driver.pay(&request)).await).await
     }
 
     /// Answers a repeat whose request cannot be derived again, as when its Bazaar is down.
@@ -156,22 +195,59 @@ impl Wallet {
     /// The payment is found by [`PayRequest::aliased`], and no seller is contacted. The result is the
     /// stored answer if one waits, and otherwise `obstacle` with what became of the money.
     pub async fn recall(&self, request: PayRequest, obstacle: Rejection) -> (PayResult, Handover) {
-        Box::pin(self.driver.recall(&request, obstacle)).await
+        self.as_asked(&request, Box::pin(self.driver.recall(&request, obstacle)).await).await
     }
 
     /// Refuses a call for a cause of the caller's own, with what became of its purchase's money.
     pub async fn refuse(&self, request: PayRequest, rejection: Rejection) -> (PayResult, Handover) {
-        Box::pin(self.driver.refuse(&request, rejection)).await
+        self.as_asked(&request, Box::pin(self.driver.refuse(&request, rejection)).await).await
+    }
+
+    async fn as_asked(
+        &self,
+        request: &PayRequest,
+        (result, handover): (PayResult, Handover),
+    ) -> (PayResult, Handover) {
+        if request.leaves_body || request.tap.is_some() {
+            return (result, handover);
+        }
+        result.with_body(handover, &self.journal).await
+    }
+
+    /// Opens a file for an [`Upload`](crate::Upload), and reads it once for its digest.
+    ///
+    /// A model's file must lie in the settings' `upload_folders`. A person's may be anywhere, or a
+    /// pipe, or `-` for standard input. The wallet's home, its key and env files are never opened.
+    pub async fn open_file(
+        &self,
+        path: impl AsRef<Path>,
+        origin: Origin,
+    ) -> Result<Source, Rejection> {
+        let (files, path) = (Files::of(&self.settings), path.as_ref().to_owned());
+        let is_small = Files::is_small(&path);
+        let open = move || files.open(&path, origin).map_err(|fault| Cause::Upload { path, fault });
+        if is_small {
+            return Ok(open()?);
+        }
+        Ok(tokio::task::spawn_blocking(open).await.unwrap_or(Err(Cause::Stopped))?)
+    }
+
+    /// Lets a free answer's [file](Answer::file) stay, until its room is needed or it is a week old.
+    pub fn keep(&self, answer: &Answer) {
+        let response = Response { answer: answer.clone(), ..Response::default() };
+        self.journal.keep_free((&response).into(), self.clock.now_ms());
     }
 
     /// Waits for payments that were sent and outlived their call. Call it before the process ends.
     ///
-    /// None takes longer than [`DELIVERY_TIME_MAX`](crate::DELIVERY_TIME_MAX). `false` where some
-    /// are still out after `bound`; the journal keeps those for a repeat.
+    /// Only an answer that keeps coming takes longer than
+    /// [`DELIVERY_TIME_MAX`](crate::DELIVERY_TIME_MAX). `false` where some are still out after
+    /// `bound`; the journal keeps those for a repeat.
     pub async fn finish(&self, bound: Duration) -> bool {
         let finishing = async {
             self.driver.deliveries.close();
             self.driver.deliveries.wait().await;
+            self.driver.keeper.store_held(Instant::now() + READ_TIMEOUT).await;
             self.journal.flush().await;
         };
         tokio::time::timeout(bound, finishing).await.is_ok()
@@ -197,7 +273,7 @@ impl Wallet {
 
     /// Asks the ledger about every undecided payment on this network, and records what it proves.
     pub async fn reconcile(&self) -> Result<(), Rejection> {
-        Ok(self.reconciler.reconcile_all(tokio::time::Instant::now() + READ_TIMEOUT).await?)
+        Ok(self.reconciler.reconcile_all(Instant::now() + READ_TIMEOUT).await?)
     }
 
     /// Reconciles open payments, then sets spending against the limits.
@@ -234,7 +310,16 @@ impl Wallet {
     ///
     /// Without an answer the result is a rejection that still says what became of the money.
     pub async fn answer(&self, id: PaymentId) -> PayResult {
-        history::answer(&self.journal, self.policy(), id, self.clock.now_ms()).await
+        let (result, handover) = self.open_answer(id).await;
+        let (result, handover) = result.with_body(handover, &self.journal).await;
+        handover.confirm();
+        result
+    }
+
+    /// [`answer`](Self::answer) at any size, for a caller that reads the result's `answer` by range.
+    pub async fn open_answer(&self, id: PaymentId) -> (PayResult, Handover) {
+        let (journal, clock, keeper) = (&self.journal, &self.clock, &self.driver.keeper);
+        Archive { journal, keeper, policy: self.policy(), clock }.answer(id).await
     }
 
     /// Reads the whole journal for damage, which a payment does not wait for, and counts its payments.

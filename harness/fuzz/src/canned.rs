@@ -5,7 +5,7 @@ use futures_util::future::BoxFuture;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
 use serde_json::{Value, json};
-use stellarsight_http::{Body, Http, HttpError, Reach, Transport};
+use stellarsight_http::{Body, Http, HttpError, Outgoing, Reach, Transport};
 
 struct Canned(Bytes);
 
@@ -21,10 +21,11 @@ pub fn block_on(work: impl Future<Output = ()>) {
 impl Transport for Canned {
     fn send(
         &self,
-        request: Request<Bytes>,
+        request: Request<Outgoing>,
         _: Reach,
     ) -> BoxFuture<'_, Result<Response<Body>, HttpError>> {
-        let message: Value = serde_json::from_slice(request.body()).unwrap_or_default();
+        let Outgoing::Whole(sent) = request.body() else { unreachable!("nothing here uploads") };
+        let message: Value = serde_json::from_slice(sent).unwrap_or_default();
         // An MCP handshake succeeds, so that the input reaches the reader of tool results.
         let body = match message["method"].as_str() {
             Some("initialize") => handshake(&message),

@@ -1,12 +1,11 @@
 //! The network as the agent and the stubs each expect it.
 
-use std::net::Ipv4Addr;
+use std::{error::Error, net::Ipv4Addr};
 
-use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{Request, Response};
 use http_body_util::BodyExt;
-use stellarsight_http::{Body, Http, HttpError, Reach, Transport, is_public};
+use stellarsight_http::{Body, Http, HttpError, Outgoing, Reach, Transport, is_public};
 use stellarsight_stub_wire::Client;
 
 use super::{Broken, Net, Sender};
@@ -43,7 +42,7 @@ struct InProcess {
 impl Transport for InProcess {
     fn send(
         &self,
-        request: Request<Bytes>,
+        request: Request<Outgoing>,
         reach: Reach,
     ) -> BoxFuture<'_, Result<Response<Body>, HttpError>> {
         Box::pin(async move {
@@ -51,13 +50,16 @@ impl Transport for InProcess {
             if reach == Reach::PublicOnly && self.net.is_private_name(host) {
                 return Err(HttpError::NotPublic(host.to_owned()));
             }
+            let interrupted = |cause: &dyn Error| HttpError::Interrupted(cause.to_string());
+            let (head, body) = request.into_parts();
+            let body = body.collect().await.map_err(|cause| interrupted(&cause))?;
+            let request = Request::from_parts(head, body);
             let response =
                 self.net.send(&self.from, request).await.map_err(|broken| match broken {
                     Broken::Refused => HttpError::Unreachable(broken.to_string()),
                     Broken::Dropped => HttpError::Interrupted(broken.to_string()),
                 })?;
-            let interrupted = |cause: axum::Error| HttpError::Interrupted(cause.to_string());
-            Ok(response.map(|body| body.map_err(interrupted).boxed_unsync()))
+            Ok(response.map(|body| body.map_err(move |cause| interrupted(&cause)).boxed_unsync()))
         })
     }
 }

@@ -11,7 +11,7 @@ pub(crate) const ROWS_1: &str = include_str!("format-1/journal.sql");
 /// The first story is played again for the ledger's sake, and its journal is then swapped.
 #[test]
 fn records_answers_budget_keys_and_open_purchases_are_all_kept() {
-    let tables = ["answer_chunk", "answer", "credential", "payment", "spending", "journal"];
+    let tables = ["answer_body", "answer", "credential", "payment", "spending", "journal"];
     let emptied = tables.map(|table| format!("DROP TABLE {table};")).concat();
     let sql =
         format!("PRAGMA foreign_keys = OFF; {emptied}{SCHEMA_1}{ROWS_1} PRAGMA user_version = 1");

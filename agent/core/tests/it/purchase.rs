@@ -11,7 +11,13 @@ const BUYER: Buyer = Buyer {
 const FX: &str = "http://127.0.0.1:4023/fx";
 
 fn of(buyer: Buyer, method: &str, url: &str, content: Content, key: Option<&str>) -> Purchase {
-    Purchase::of(buyer, Request { method, url: &url.parse().unwrap(), content }, None, key, None)
+    Purchase::of(
+        buyer,
+        Request { method, url: &url.parse().unwrap(), headers: &[], content },
+        None,
+        key,
+        None,
+    )
 }
 
 fn get(url: &str, key: Option<&str>) -> Purchase {
@@ -58,7 +64,8 @@ fn the_order_of_names_and_their_escaping_do_not_count() {
 fn parameters_in_order_name_the_purchase() {
     let (sent, sorted) =
         (format!("{FX}?f=ba").parse().unwrap(), format!("{FX}?f=ab").parse().unwrap());
-    let request = |url, body| Request { method: "POST", url, content: Content::Body(body) };
+    let request =
+        |url, body| Request { method: "POST", url, headers: &[], content: Content::Body(body) };
     let in_order = Purchase::of(BUYER, request(&sorted, b"ab"), None, None, None);
     let as_sent = Purchase::of(BUYER, request(&sent, b"ba"), None, None, None);
     let both =
@@ -107,7 +114,7 @@ fn a_buy_again_key_belongs_to_one_request_and_one_latest_payment() {
 
 #[test]
 fn the_seller_gets_a_digest_of_the_key_as_its_identifier() {
-    let identifier = |key: Option<&str>, nonce| get(FX, key).identifier(key, nonce);
+    let identifier = |key: Option<&str>, nonce| get(FX, key).identifier(nonce);
     for key in
         ["short", "order_2027-01-01", "sixteen or more, with spaces", &get(FX, None).buy_again(1)]
     {
@@ -122,8 +129,23 @@ fn two_wallets_with_one_key_send_different_identifiers() {
     let (url, key) = (FX.parse().unwrap(), Some("weather-lookup-001"));
     let identifier = |payer| {
         let buyer = Buyer { agent: Buyer::LOCAL, payer, network: Network::Testnet };
-        let request = Request { method: "GET", url: &url, content: Content::Body(b"") };
-        Purchase::of(buyer, request, None, key, None).identifier(key, 1)
+        let request =
+            Request { method: "GET", url: &url, headers: &[], content: Content::Body(b"") };
+        Purchase::of(buyer, request, None, key, None).identifier(1)
     };
     assert_ne!(identifier("GALICE"), identifier("GBOB"));
+}
+
+#[test]
+fn headers_count_by_name_in_any_order_and_by_value() {
+    let url = FX.parse().unwrap();
+    let of = |headers: &[(&str, &[u8])]| {
+        let request = Request { method: "GET", url: &url, headers, content: Content::Body(b"") };
+        Purchase::of(BUYER, request, None, None, None).request
+    };
+    let both = of(&[("x-a", b"1"), ("x-b", b"2")]);
+    assert_eq!(both, of(&[("x-b", b"2"), ("x-a", b"1")]));
+    for other in [of(&[]), of(&[("x-a", b"1")]), of(&[("x-a", b"2"), ("x-b", b"1")])] {
+        assert_ne!(both, other);
+    }
 }

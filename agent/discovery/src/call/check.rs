@@ -174,23 +174,9 @@ fn some_of(mut names: Vec<String>) -> String {
 
 /// The known name that `name` could be a slip for: at most one edit in three characters away.
 fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
-    let letters = |name: &str| Vec::from_iter(name.to_lowercase().chars().take(NAME_MAX));
-    let name = letters(name);
-    let distances = known.iter().map(|known| (edit_distance(&name, &letters(known)), *known));
+    let plain = |name: &str| String::from_iter(name.to_lowercase().chars().take(NAME_MAX));
+    let name = plain(name);
+    let distances = known.iter().map(|known| (strsim::levenshtein(&name, &plain(known)), *known));
     let (distance, nearest) = distances.min_by_key(|(distance, _)| *distance)?;
-    (distance <= name.len() / 3).then_some(nearest)
-}
-
-/// Levenshtein's, one row of the table at a time.
-fn edit_distance(one: &[char], other: &[char]) -> usize {
-    let mut above: Vec<usize> = (0..=other.len()).collect();
-    for (done, letter) in one.iter().enumerate() {
-        let mut row = vec![done + 1];
-        for (column, other_letter) in other.iter().enumerate() {
-            let replaced = above[column] + usize::from(letter != other_letter);
-            row.push(replaced.min(above[column + 1] + 1).min(row[column] + 1));
-        }
-        above = row;
-    }
-    above[other.len()]
+    (distance <= name.chars().count() / 3).then_some(nearest)
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
+use stellarsight_core::form;
 use url::form_urlencoded;
 
 use super::{Body, BodyType};
@@ -76,12 +77,8 @@ pub(super) fn pairs_of(fields: &Map<String, Value>) -> Vec<(String, String)> {
 fn form_data(fields: &Map<String, Value>) -> (String, String) {
     let boundary = format!("{:x}", Sha256::digest(Value::from(fields.clone()).to_string()));
     let mut body = String::new();
-    for (name, value) in pairs_of(fields) {
-        // The escapes that HTML gives a field's name.
-        let name = name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
-        body += &format!(
-            "--{boundary}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n"
-        );
+    for (name, text) in pairs_of(fields) {
+        body.extend([&form::part_head(&boundary, &name, None, None), &text, form::PART_END]);
     }
-    (format!("multipart/form-data; boundary={boundary}"), format!("{body}--{boundary}--\r\n"))
+    (form::content_type(&boundary), body + &form::end(&boundary))
 }

@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
@@ -11,7 +10,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Map, Value, json};
 use stellarsight_core::Policy;
 use stellarsight_discovery::{Discovery, Listing, Record, Summary};
-use stellarsight_http::{Body, Http, HttpError, Reach, Transport};
+use stellarsight_http::{Body, Http, HttpError, Outgoing, Reach, Transport};
 use url::Url;
 
 pub(crate) const USDC: &str = "CBIELTK6YBZJU5UP2WWQEUCYKLPU6AUNZ2BQ4WWFEIE3USCIHMXQDAMA";
@@ -145,7 +144,7 @@ pub(crate) fn serve(indexes: impl IntoIterator<Item = Index>) -> (Discovery, Ind
 impl Transport for Indexes {
     fn send(
         &self,
-        request: Request<Bytes>,
+        request: Request<Outgoing>,
         _: Reach,
     ) -> BoxFuture<'_, Result<Response<Body>, HttpError>> {
         Box::pin(async move {

@@ -9,7 +9,7 @@ use http_body_util::{BodyExt, Full};
 use parking_lot::Mutex;
 use rail402_mcp::{Endpoint, Settings, Tool};
 use serde_json::{Value, json};
-use stellarsight_http::{Body, Http, HttpError, Reach, Transport};
+use stellarsight_http::{Body, Http, HttpError, Outgoing, Reach, Transport};
 
 pub(crate) const ID: &str = "0b9d6e3a-41c7-4f52-9a88-7e15c2d4b6f0";
 pub(crate) const USDC: &str = "CBIELTK6YBZJU5UP2WWQEUCYKLPU6AUNZ2BQ4WWFEIE3USCIHMXQDAMA";
@@ -71,14 +71,14 @@ pub(crate) fn post(path: &str) -> Builder {
         .header("accept", "application/json, text/event-stream")
 }
 
-type Requests = Arc<Mutex<Vec<Request<Bytes>>>>;
+type Requests = Arc<Mutex<Vec<Request<Outgoing>>>>;
 
 struct ScriptedBazaar<F>(F, Requests);
 
 impl<F: Fn() -> (u16, String) + Send + Sync + 'static> Transport for ScriptedBazaar<F> {
     fn send(
         &self,
-        request: Request<Bytes>,
+        request: Request<Outgoing>,
         _: Reach,
     ) -> BoxFuture<'_, Result<Response<Body>, HttpError>> {
         self.1.lock().push(request);

@@ -1,6 +1,8 @@
 #![allow(clippy::unwrap_used)]
 
+mod codings;
 mod guard;
+mod proxies;
 mod retries;
 mod sockets;
 

@@ -3,10 +3,9 @@ use std::{
     time::SystemTime,
 };
 
-use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{Request, Response};
-use stellarsight_http::{Body, Clock, Http, HttpError, Reach, Transport};
+use stellarsight_http::{Body, Clock, Http, HttpError, Outgoing, Reach, Transport};
 use tokio::time::Instant;
 
 use crate::{get, limits};
@@ -17,7 +16,7 @@ struct Busy(u16, Option<&'static str>, Arc<Mutex<Vec<Instant>>>);
 impl Transport for Busy {
     fn send(
         &self,
-        _: Request<Bytes>,
+        _: Request<Outgoing>,
         _: Reach,
     ) -> BoxFuture<'_, Result<Response<Body>, HttpError>> {
         self.2.lock().unwrap().push(Instant::now());

@@ -102,7 +102,7 @@ async fn a_check_finds_what_no_payment_has_met_yet() {
 async fn a_write_that_fails_leaves_nothing_and_frees_the_lock() {
     let fixture = Fixture::new();
     let payment = fixture.reserve(1).await;
-    fixture.sql("CREATE TRIGGER full BEFORE INSERT ON answer_chunk BEGIN SELECT RAISE(ABORT, 'no room'); END");
+    fixture.sql("CREATE TRIGGER full BEFORE INSERT ON answer_body BEGIN SELECT RAISE(ABORT, 'no room'); END");
     let answered = Event::Answered { at_ms: NOW };
     fault(fixture.journal.advance(&payment, answered, Attachment::Answer(answer(1))).await);
     assert_eq!(fixture.journal.payment(payment.id).await, Ok(Some(payment)));

@@ -19,6 +19,8 @@ pub(crate) const DAY: i64 = 86_400_000;
 pub(crate) const NOW: i64 = 1000 * DAY;
 /// Ten ledgers of at most six seconds.
 pub(crate) const LIFETIME: i64 = 60_000;
+pub(crate) const STORE_BYTES: u64 = 1000;
+const HEADERS: &[u8] = b"content-type: a/b\n";
 pub(crate) const PAYER: &str = "GA5ZSEJYB37JRC5AVCIA5MOP4RHTM335X2KGX3IHOJAPP5RE34K4KZVN";
 pub(crate) const PAYEE: &str = "GBBD47IF6LWK7P7MDEVSCWR7DPUWV3NY3DTQEVFL4NAT4AQH3ZLLFLA5";
 
@@ -61,14 +63,19 @@ pub(crate) fn credential() -> Credential {
     Credential { url, method, in_headers: true, payload: "unsigned".into() }
 }
 
-pub(crate) fn answer(bytes: usize) -> Answer {
-    let body: Vec<u8> = (0..=250).cycle().take(bytes).collect();
-    Answer {
+pub(crate) fn pattern(bytes: usize) -> Vec<u8> {
+    (0..=250).cycle().take(bytes).collect()
+}
+
+pub(crate) fn answer(bytes: usize) -> Box<Answer> {
+    Box::new(Answer {
         status: 201,
-        content_type: Some("a/b".into()),
+        headers: HEADERS.into(),
         extensions: Some("{}".into()),
-        body: body.into(),
-    }
+        source: None,
+        content: bytes::Bytes::from(pattern(bytes)).into(),
+        is_whole: true,
+    })
 }
 
 pub(crate) fn settled(hash: &str, close_ms: i64) -> Event {
@@ -86,12 +93,12 @@ pub(crate) fn fault<T>(failed: Result<T, Cause>) -> JournalFault {
 impl Fixture {
     pub(crate) fn new() -> Self {
         let home = TempDir::new().unwrap();
-        Self { journal: Journal::new(home.path().into(), Threading::Inline), home }
+        Self { journal: Journal::new(home.path().into(), Threading::Inline, STORE_BYTES), home }
     }
 
     /// Another process on the same folder.
     pub(crate) fn other(&self, threading: Threading) -> Journal {
-        Journal::new(self.home.path().into(), threading)
+        Journal::new(self.home.path().into(), threading, STORE_BYTES)
     }
 
     pub(crate) fn restart(&mut self) {
@@ -135,6 +142,16 @@ impl Fixture {
     pub(crate) async fn store(&self, payment: &Payment, bytes: usize, at_ms: i64) -> Payment {
         let attachment = Attachment::Answer(answer(bytes));
         self.journal.advance(payment, Event::Answered { at_ms }, attachment).await.unwrap()
+    }
+
+    /// Whether the payment's answer is whole, and its bytes. The rest is as [`answer`] has it.
+    pub(crate) async fn stored(&self, payment: &Payment) -> Option<(bool, Vec<u8>)> {
+        let it = self.journal.answer(payment).await.unwrap()?;
+        assert_eq!(
+            (it.status, &it.headers[..], it.extensions.as_deref()),
+            (201, HEADERS, Some("{}"))
+        );
+        Some((it.is_whole, it.content.read(0, usize::MAX).await.unwrap().into()))
     }
 
     /// What counts against the budget, and how much of that is undecided.

@@ -81,8 +81,8 @@ async fn every_state_of_format_1_has_its_own_in_format_2() {
     );
     let keys = [0, 1].map(|index| payments[index].purchase.key);
     assert_eq!(keys, [None, Some(Key { digest: [7; 16], renews: false })]);
-    assert_eq!(fixture.journal.answer(&payments[1]).await, Ok(Some(answer(3))));
-    assert_eq!(fixture.journal.answer(&payments[5]).await, Ok(Some(answer(0))));
+    assert_eq!(fixture.stored(&payments[1]).await, Some((true, pattern(3))));
+    assert_eq!(fixture.stored(&payments[5]).await, Some((true, pattern(0))));
     let credential = fixture.journal.credential(&payments[6]).await.unwrap().unwrap();
     assert_eq!(
         (&*credential.url, credential.payload.contains("AAAA")),
@@ -95,9 +95,9 @@ async fn every_state_of_format_1_has_its_own_in_format_2() {
 #[tokio::test]
 async fn a_migration_that_fails_leaves_format_1_as_it_was() {
     let fixture = in_format_1();
-    fixture.sql("CREATE TABLE answer_chunk (in_the_way)");
+    fixture.sql("CREATE TABLE answer_body (in_the_way)");
     fault(fixture.journal.check().await);
-    let db = fixture.sql("DROP TABLE answer_chunk");
+    let db = fixture.sql("DROP TABLE answer_body");
     assert_eq!(db.query_row("SELECT count(*) FROM presentation", [], |row| row.get(0)), Ok(3));
     assert_eq!(fixture.journal.check().await, Ok(8));
 }

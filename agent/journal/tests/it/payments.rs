@@ -168,14 +168,14 @@ async fn a_detached_event_is_seen_by_the_next_call_and_outlasts_the_process() {
     let payments = [fixture.reserve(1).await, fixture.reserve(1).await];
     let process = fixture.other(Threading::OwnThread);
     let received = Event::HandedOver { channel: Channel::Direct, at_ms: NOW };
-    process.advance_detached(&payments[0], received.clone());
+    process.advance_detached(&payments[0], Some(received.clone()), None);
     assert_eq!(
         process.payment(payments[0].id).await.unwrap().unwrap().delivery,
         Delivery::Received
     );
 
     let holder = fixture.sql("BEGIN IMMEDIATE");
-    process.advance_detached(&payments[1], received);
+    process.advance_detached(&payments[1], Some(received), None);
     thread::sleep(std::time::Duration::from_millis(30));
     drop((holder, process));
     assert_eq!(

@@ -6,12 +6,12 @@
 mod ledger;
 mod offers;
 mod seller;
+mod storage;
 
 use std::fmt::Debug;
 
 use stellarsight_core::{
-    Standing,
-    cause::{Cause, JournalFault},
+    Cause, Standing,
     repeat::LOSS_HOLD,
     text::{self, quote},
 };
@@ -29,6 +29,13 @@ pub(crate) fn cause(cause: &Cause, audience: Audience) -> String {
             format!("The body (`{}`) is larger than {bytes_max} bytes.", argument("params"))
         }
         Cause::BodyOnGet => format!("A GET has no body; choose another `{}`.", argument("method")),
+        Cause::Upload { path, fault } => storage::upload(path, fault),
+        Cause::HeaderLeftBehind { name, url } => format!(
+            "The seller redirects to another origin, which asks for payment, and the header {} \
+             does not follow there. To send it, call {} itself.",
+            quote(name),
+            quote(url)
+        ),
         Cause::KeyTaken { payment } => format!(
             "This `{}` belongs to another request, paid as {payment}. Use a new key.",
             argument("idempotencyKey")
@@ -73,6 +80,11 @@ pub(crate) fn cause(cause: &Cause, audience: Audience) -> String {
         Cause::NotPublic { origin } => format!(
             "{origin} is not a public address, and is not in the operator's \
              STELLARSIGHT_ALLOW_ORIGINS."
+        ),
+        Cause::Unresolved { origin } => format!(
+            "{origin} does not resolve on this machine, so behind the proxy it could be an \
+             internal host. The operator can add it to STELLARSIGHT_ALLOW_ORIGINS, or set \
+             STELLARSIGHT_PROXY_GUARDS=true if the proxy refuses such hosts."
         ),
         Cause::AssetChanged { asset } => {
             format!("The asset changed: the listing has no price in {}.", asset.code)
@@ -122,6 +134,17 @@ pub(crate) fn cause(cause: &Cause, audience: Audience) -> String {
         ),
 
         Cause::Seller(fault) => seller::fault(fault, audience),
+        Cause::Unserved { fault, said } => {
+            format!("{} It says {}.", seller::fault(fault, audience), quote(said))
+        }
+        Cause::Download(failure) => format!(
+            "The seller gave an address for the answer, and fetching it failed. {}",
+            self::cause(failure, audience)
+        ),
+        Cause::TooLargeToHold { bytes, bytes_max } => format!(
+            "The answer has {bytes} bytes, and `body` holds {bytes_max} at most. Read it from the \
+             result's `answer`, or call `pay_and_stream`."
+        ),
         Cause::Undelivered { fault, said } => seller::undelivered(fault, said.as_deref(), audience),
         Cause::PaymentRefused { said, diagnosis, new_terms } => {
             seller::refusal(said.as_deref(), diagnosis, new_terms.as_deref(), audience)
@@ -140,32 +163,10 @@ pub(crate) fn cause(cause: &Cause, audience: Audience) -> String {
         Cause::Journal { path, fault } => format!(
             "The journal {} (in STELLARSIGHT_HOME) cannot be used: {}.",
             text::path(path),
-            journal(fault)
+            storage::journal(fault)
         ),
+        Cause::AnswerStoreFull { bytes_max, largest } => storage::full(*bytes_max, *largest),
         _ => unworded(cause),
-    }
-}
-
-fn journal(fault: &JournalFault) -> String {
-    match fault {
-        JournalFault::Damaged { detail } => format!(
-            "it is damaged ({detail}). Restore its folder, or move the file away to start at zero \
-             spent"
-        ),
-        JournalFault::NewerFormat { format } => {
-            format!("it has format {format}, from a newer release. Upgrade stellarsight")
-        }
-        JournalFault::DiskFull => "the disk is full. Free some space".into(),
-        JournalFault::Locked => {
-            "it is locked by another process. Try again, or end that process if it has stopped"
-                .into()
-        }
-        JournalFault::Slow => {
-            "it did not answer in time. Its disk is slow, or another process has it locked".into()
-        }
-        JournalFault::Replaced => "it was moved or replaced during this payment".into(),
-        JournalFault::Other { error } => error.clone(),
-        _ => unworded(fault),
     }
 }
 

@@ -17,6 +17,9 @@ pub(super) fn fault(fault: &SellerFault, audience: Audience) -> String {
         SellerFault::Timeout { origin } => {
             format!("The seller at {origin} did not answer in time.")
         }
+        SellerFault::Stalled { origin, after } => {
+            format!("The seller at {origin} did not end its answer within {} s.", after.as_secs())
+        }
         SellerFault::HeadersTooLarge { origin, bytes_max } => {
             format!("The seller at {origin} sent more than {bytes_max} bytes of headers.")
         }

@@ -47,11 +47,11 @@ pub(super) enum Command {
     Browse(Browse),
     /// Show one service's price and parameters
     Describe {
-        /// An id from `search` or `browse`
+        /// An id from `search` or `browse`, or any URL that answers 402
         id: String,
     },
     /// Pay for a URL or a listing: the body goes to stdout, the receipt to stderr
-    Pay(Pay),
+    Pay(Box<Pay>),
     /// Show the limits, what is spent and left, and recent payments
     Budget {
         /// How many recent payments to show [default: 10]
@@ -102,6 +102,24 @@ pub(super) struct PayOptions {
     /// Names the purchase: the same key always returns the first result
     #[arg(long, value_name = "KEY", value_parser = not_blank)]
     pub idempotency_key: Option<String>,
+    #[command(flatten)]
+    pub attached: Attached,
+}
+
+#[derive(Args)]
+pub(super) struct Attached {
+    /// A header, as `Name: value`; @FILE reads one from each line. Repeatable
+    #[arg(short = 'H', long = "header", value_name = "HEADER")]
+    pub headers: Vec<String>,
+    /// The body, byte for byte; @FILE streams a file, @- standard input
+    #[arg(long, value_name = "DATA", allow_hyphen_values = true, conflicts_with_all = ["form", "body_type"])]
+    pub data_binary: Option<String>,
+    /// A field of a multipart form; NAME=@FILE[;type=TYPE][;filename=NAME] sends a file. Repeatable
+    #[arg(short = 'F', long, value_name = "NAME=VALUE", conflicts_with = "body_type")]
+    pub form: Vec<String>,
+    /// How parameters are encoded in the body: json, form or form-data
+    #[arg(long, value_name = "TYPE")]
+    pub body_type: Option<String>,
 }
 
 #[derive(Args)]
@@ -154,15 +172,18 @@ pub(super) struct Pay {
     /// Print the stored answer of an earlier payment; pays nothing
     #[arg(long, group = "target", value_name = "ID")]
     pub payment_id: Option<String>,
-    /// GET, POST, PUT, PATCH or DELETE [default: the listing's, POST with --data, else GET]
+    /// GET, POST, PUT, PATCH or DELETE [default: the listing's, POST with a body, else GET]
     #[arg(short = 'X', long)]
     pub method: Option<String>,
     /// The parameters as a JSON object; @FILE reads a file, @- standard input
-    #[arg(short, long, value_name = "JSON")]
+    #[arg(short, long, value_name = "JSON", conflicts_with = "data_binary")]
     pub data: Option<String>,
     /// Show the quote and the policy's verdict; never sign, never spend
     #[arg(short = 'n', long)]
     pub dry_run: bool,
+    /// Write the answer to this file as it arrives, and show the progress
+    #[arg(short, long, value_name = "FILE", conflicts_with = "offset")]
+    pub output: Option<PathBuf>,
     /// With --json, the byte at which the next part of a cut answer starts
     #[arg(long, value_name = "N", requires = "json")]
     pub offset: Option<String>,

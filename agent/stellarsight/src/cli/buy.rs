@@ -64,7 +64,8 @@ pub(super) async fn run(session: &Session, buy: Buy) -> io::Result<Exit> {
 
     let id = choice.facts.listing_id.as_ref().unwrap_or(&choice.id);
     let arguments = options.arguments(json!({"listingId": id}), Map::new());
-    pay::purchase(session, &options, arguments, |paid| terminal::print(&outcome(paid))).await
+    pay::purchase(session, &options, arguments, None, |paid, _| terminal::print(&outcome(paid)))
+        .await
 }
 
 fn is_on_sale(Summary { facts, .. }: &Summary, network: &str) -> bool {
@@ -177,7 +178,7 @@ fn outcome(Paid { output, answer, .. }: &Paid) -> Page {
     match &receipt.rejection {
         None => {
             let page = movement(page.blank(), "", heading("UNLOCKED PAYLOAD"));
-            payload(page, output, answer.bytes.len());
+            payload(page, output, answer.size());
         }
         Some(rejection) => {
             refusal(page.indent(0).blank(), rejection);
@@ -186,7 +187,7 @@ fn outcome(Paid { output, answer, .. }: &Paid) -> Page {
     page
 }
 
-fn payload(page: &mut Page, output: &PayOutput, bytes: usize) {
+fn payload(page: &mut Page, output: &PayOutput, bytes: u64) {
     let (text, mut is_cut) = match &output.body {
         _ if output.body_encoding.is_some() => (format!("({bytes} bytes that are not text)"), true),
         Value::String(text) => (text.clone(), output.truncated),
@@ -199,10 +200,13 @@ fn payload(page: &mut Page, output: &PayOutput, bytes: usize) {
         page.line([plain(line).cut(PAYLOAD_LINE_CHARS_MAX)]);
     }
     if is_cut || lines.next().is_some() {
-        let command = match output.receipt.payment_id {
+        let mut command = match output.receipt.payment_id {
             Some(id) => format!("stellarsight pay --payment-id {id}"),
             None => "stellarsight pay".into(),
         };
+        if output.body_encoding.is_some() {
+            command += " -o FILE";
+        }
         page.blank().line([dim("This is a part. For all of it, at no cost: "), accent(command)]);
     }
 }

@@ -185,8 +185,8 @@ async fn facilitator(env: &Env, wallet: &Wallet) -> Check {
         let request = request.ok_or("FACILITATOR_URL is not a URL")?;
         let deadline = Instant::now() + FACILITATOR_TIMEOUT;
         let limits = Limits { reach: Reach::Anywhere, deadline, body_bytes: SUPPORTED_BYTES_MAX };
-        let answer =
-            Http::sockets().send(request, limits).await.map_err(|fault| fault.to_string())?;
+        let http = Http::through(wallet.settings().proxies.clone());
+        let answer = http.send(request, limits).await.map_err(|fault| fault.to_string())?;
         let supported: Value = serde_json::from_slice(answer.body()).unwrap_or_default();
         let kinds = supported["kinds"].as_array().filter(|_| answer.status().is_success());
         let kinds =

@@ -3,6 +3,7 @@
 mod args;
 mod budget;
 mod buy;
+mod curl;
 mod doctor;
 mod export;
 mod find;
@@ -13,6 +14,7 @@ mod pay;
 mod payments;
 mod session;
 mod signals;
+mod sink;
 mod terminal;
 mod wallet;
 
@@ -92,7 +94,7 @@ async fn dispatch(session: &Session, command: Command) -> io::Result<Exit> {
         Command::Search(search) => find::search(session, search).await,
         Command::Browse(browse) => find::browse(session, browse).await,
         Command::Describe { id } => find::describe(session, id).await,
-        Command::Pay(pay) => pay::run(session, pay).await,
+        Command::Pay(pay) => pay::run(session, *pay).await,
         Command::Budget { limit } => {
             let result = tools::budget(&session.agent, &json!({"limit": limit})).await;
             session.print(result, Exit::NeedsAttention)

@@ -30,6 +30,7 @@ impl PayOptions {
             }
         }
         params.extend(named);
+        self.attached.add_to(&mut target, &mut params)?;
         target["params"] = params.into();
         target["maxPrice"] = json!(self.max_price);
         target["timeoutMs"] = json!(self.timeout_ms);
@@ -53,24 +54,24 @@ fn read_param(param: &str) -> Result<(&str, Value), Rejection> {
 pub(super) fn read_data(data: &str) -> Result<Map<String, Value>, Rejection> {
     let unreadable =
         |why: &dyn std::fmt::Display| bad_request(format!("`--data` cannot be read: {why}."));
-    let read = |source: &mut dyn Read| {
-        let mut text = String::new();
-        let mut bounded = source.take(OBJECT_BYTES_MAX as u64 + 1);
-        let outcome = bounded.read_to_string(&mut text);
-        match bounded.limit() {
-            0 => Err(io::Error::other(format!("it is larger than {} MiB", OBJECT_BYTES_MAX >> 20))),
-            _ => outcome.map(|_| text),
-        }
-    };
-    let json = match data.strip_prefix('@') {
-        Some("-") => read(&mut io::stdin()),
-        Some(path) => File::open(path).and_then(|mut file| read(&mut file)),
-        None => Ok(data.to_owned()),
-    };
-    let json = json.map_err(|error| unreadable(&error))?;
-    match serde_json::from_str(json.trim_start_matches('\u{FEFF}')) {
+    let json = data.strip_prefix('@').map_or_else(|| Ok(data.to_owned()), read_text);
+    match serde_json::from_str(&json.map_err(|error| unreadable(&error))?) {
         Ok(Value::Object(params)) => Ok(params),
         Ok(_) => Err(unreadable(&"it must be a JSON object")),
         Err(error) => Err(unreadable(&format!("it is not JSON ({error})"))),
+    }
+}
+
+/// A small text file without its byte-order mark, or standard input for `-`.
+pub(super) fn read_text(path: &str) -> io::Result<String> {
+    let source: Box<dyn Read> = match path {
+        "-" => Box::new(io::stdin()),
+        path => Box::new(File::open(path)?),
+    };
+    let (mut text, mut bounded) = (String::new(), source.take(OBJECT_BYTES_MAX as u64 + 1));
+    let outcome = bounded.read_to_string(&mut text);
+    match bounded.limit() {
+        0 => Err(io::Error::other(format!("it is larger than {} MiB", OBJECT_BYTES_MAX >> 20))),
+        _ => outcome.map(|_| text.trim_start_matches('\u{FEFF}').to_owned()),
     }
 }

@@ -9,17 +9,18 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use stellarsight_wallet::{
-    Approval, Event, Money, Origin, PAID_ANSWER_TIMEOUT, PayResult, Receipt, Rejection,
+    Approval, Event, Money, Origin, PAID_ANSWER_TIMEOUT, PayResult, Receipt, Rejection, Tap,
 };
 
 use super::{
     Exit,
     args::{Pay, PayOptions},
     notice::{refusal, warn},
-    page::{Page, accent, caution, dim, good, or_blank, plain, strong},
+    page::{Page, accent, caution, dim, good, or_blank, plain, strong, unquoted},
     params::read_data,
     session::Session,
     signals::Signals,
+    sink::{Sink, Written, size},
     terminal,
 };
 use crate::{
@@ -35,7 +36,7 @@ const LONG_WAIT: Duration = Duration::from_secs(10);
 const JOURNAL_WAIT: Duration = Duration::from_secs(2);
 
 pub(super) async fn run(session: &Session, pay: Pay) -> io::Result<Exit> {
-    let Pay { url, listing_id, payment_id, method, data, dry_run, offset, options } = pay;
+    let Pay { url, listing_id, payment_id, method, data, dry_run, output, offset, options } = pay;
     let posts = data.is_some() && url.is_some();
     let method = method.or_else(|| posts.then(|| "POST".into()));
     let target = json!({
@@ -43,43 +44,88 @@ pub(super) async fn run(session: &Session, pay: Pay) -> io::Result<Exit> {
         "dryRun": dry_run, "offset": offset,
     });
     let arguments = data.as_deref().map_or_else(|| Ok(Map::new()), read_data);
-    let arguments = arguments.and_then(|params| options.arguments(target, params));
-    purchase(session, &options, arguments, |Paid { output, answer, .. }| {
-        let mut page = Page::default();
-        receipt(&mut page, &output.receipt);
-        if let Some(rejection) = &output.receipt.rejection {
-            let gap = !page.styled().is_empty();
-            terminal::tell(refusal(if gap { page.blank() } else { &mut page }, rejection));
-            return Ok(());
+    let mut arguments = arguments.and_then(|params| options.arguments(target, params));
+    let sink = match Sink::open(output.as_deref()) {
+        // With `--json`, stdout is the result's.
+        Ok(sink) => Some(sink).filter(|sink| !session.json || sink.path().is_some()),
+        Err(rejection) => {
+            arguments = Err(rejection);
+            None
         }
-        if output.receipt.quote.is_some() {
-            return terminal::print(&page);
-        }
-        let printed = terminal::print_body(&answer.bytes);
-        if !page.styled().is_empty() {
-            // The body may not end its last line, and the two streams may meet.
-            terminal::tell(Page::default().blank());
-            terminal::tell(&page);
-        }
-        printed
-    })
-    .await
+    };
+    let present = |paid: &Paid, written: &Written| report(paid, written, sink.as_ref());
+    purchase(session, &options, arguments, sink.as_ref(), present).await
 }
 
-/// Pays, has `present` show the result unless `--json` does, and sees a sent payment to its end.
+/// Everything but the answer itself, which has been written by now.
+fn report(
+    Paid { output, answer, .. }: &Paid,
+    written: &Written,
+    sink: Option<&Sink>,
+) -> io::Result<()> {
+    let mut page = Page::default();
+    receipt(&mut page, &output.receipt);
+    if output.receipt.ok && output.receipt.quote.is_some() {
+        return terminal::print(&page);
+    }
+    let saved = sink.and_then(Sink::path).filter(|_| written.has_answer);
+    if let Some(path) = saved {
+        page.field("saved", [plain(path.display()), dim(format!("  {}", size(written.bytes)))]);
+    }
+    if written.is_binary {
+        let kind = output.content_type.as_deref().unwrap_or("bytes");
+        let way = match output.receipt.payment_id {
+            Some(id) => format!("stellarsight pay --payment-id {id} -o FILE"),
+            None => "add -o FILE".into(),
+        };
+        page.field(
+            "not shown",
+            [caution(format!("{} of {kind} that is not text", size(answer.size())))],
+        );
+        page.field("to save", [accent(way)]);
+    }
+    page.field(
+        "coding",
+        [caution(or_blank(output.receipt.content_encoding.as_ref())), dim("  left undecoded")],
+    );
+    page.field(
+        "charset",
+        [caution(or_blank(output.unknown_charset.as_ref())), dim("  is not known")],
+    );
+    if let Some(rejection) = &output.receipt.rejection {
+        let gap = !page.styled().is_empty();
+        refusal(if gap { page.blank() } else { &mut page }, rejection);
+    }
+    // The answer may not end its last line, and the two streams may meet.
+    if written.bytes > 0
+        && saved.is_none()
+        && (!page.styled().is_empty() || matches!(sink, Some(Sink::Terminal)))
+    {
+        terminal::tell(Page::default().blank());
+    }
+    terminal::tell(&page);
+    Ok(())
+}
+
+/// Pays, writes the answer to `sink` as it comes, has `present` show the result unless `--json`
+/// does, and sees a sent payment to its end.
 pub(super) async fn purchase(
     session: &Session,
     options: &PayOptions,
     arguments: Result<Value, Rejection>,
-    present: impl FnOnce(&Paid) -> io::Result<()>,
+    sink: Option<&Sink>,
+    present: impl FnOnce(&Paid, &Written) -> io::Result<()>,
 ) -> io::Result<Exit> {
     let signals = Signals::listen(&session.agent)?;
     let last_event = Arc::new(Mutex::new(None));
     let latest = Arc::clone(&last_event);
+    let (tap, follower) = sink.map(|_| Tap::new()).unzip();
+    let cancel = signals.stop.child_token();
     let caller = Caller {
         origin: Origin::Person,
         waits_for_answer: options.timeout_ms.is_none(),
-        cancel: signals.stop.clone(),
+        cancel: cancel.clone(),
+        tap,
         on_event: Some(Arc::new(move |event: &Event| {
             terminal::status(&stage::progress(event));
             *latest.lock() = Some(event.clone());
@@ -87,20 +133,43 @@ pub(super) async fn purchase(
         approver: Some(Arc::new(|terms| Box::pin(ask(stage::approval_question(&terms))))),
         ..Caller::default()
     };
-    let paid = match arguments {
-        Ok(arguments) => tokio::select! {
-            biased;
-            paid = tools::pay(&session.agent, &arguments, caller) => paid,
-            never = explain_long_wait(&last_event), if options.timeout_ms.is_none() => never,
-        },
-        Err(rejection) => PayResult::of_no_purchase(rejection).into(),
+    let paying = async {
+        match arguments {
+            Ok(arguments) => tools::pay(&session.agent, &arguments, caller).await,
+            Err(rejection) => {
+                drop(caller);
+                PayResult::of_no_purchase(rejection).into()
+            }
+        }
     };
-    terminal::status("");
+    let mut written = Written::default();
+    let writing = async {
+        let Some((sink, follower)) = sink.zip(follower) else { return Ok(()) };
+        // With nobody left to read it, a free answer ends here and a paid one goes on to the journal.
+        sink.write(follower, &mut written).await.inspect_err(|_| cancel.cancel())
+    };
+    let (paid, wrote) = tokio::select! {
+        biased;
+        done = async { tokio::join!(biased; paying, writing) } => done,
+        never = explain_long_wait(&last_event), if options.timeout_ms.is_none() => never,
+    };
+    match sink.and_then(Sink::path) {
+        Some(_) => terminal::progress(""),
+        None => terminal::status(""),
+    }
+    sink.iter().for_each(|sink| sink.close(&written));
+
     let is_ok = paid.output.receipt.ok;
-    let printed =
-        if session.json { terminal::print_json(&json!(paid.output)) } else { present(&paid) };
+    let shown = match session.json {
+        true => terminal::print_json(&json!(paid.output)),
+        false => present(&paid, &written),
+    };
+    let printed = wrote.and(shown);
     if printed.is_ok() {
-        paid.handover.confirm();
+        match sink {
+            Some(_) => paid.handover.of_bytes(0..written.bytes).confirm(),
+            None => paid.handover.confirm(),
+        }
     }
     if is_ok && printed.is_ok() {
         if !session.agent.finish(JOURNAL_WAIT).await {
@@ -128,8 +197,10 @@ async fn explain_long_wait<T>(last_event: &Mutex<Option<Event>>) -> T {
             Some(_) => {}
         }
     };
-    terminal::status("");
-    terminal::tell(Page::default().line([dim(notice)]));
+    if !terminal::is_answering() {
+        terminal::status("");
+        terminal::tell(Page::default().line([dim(notice)]));
+    }
     std::future::pending().await
 }
 
@@ -160,8 +231,21 @@ async fn ask(question: String) -> Approval {
     }
 }
 
-/// What became of the money, or the quote of a dry run. Empty where no price was asked.
+/// What became of the money, or the quote of a dry run, and the headers that a caller needs.
 pub(super) fn receipt(page: &mut Page, receipt: &Receipt) {
+    money(page, receipt);
+    // A status that says more than "here it is".
+    if receipt.ok && !matches!(receipt.status, 0 | 200) {
+        page.field("status", [plain(receipt.status)]);
+    }
+    page.field("location", [accent(or_blank(receipt.location.as_ref()))]);
+    for (name, value) in receipt.headers.iter().filter(|(name, _)| *name != "location") {
+        page.field("header", [plain(format!("{name}: {}", unquoted(value)))]);
+    }
+}
+
+/// Empty where no price was asked.
+fn money(page: &mut Page, receipt: &Receipt) {
     let Some(amount) = receipt.amount else { return };
     let price = receipt.price.clone().unwrap_or_else(|| format!("{amount} units"));
     let earlier = if receipt.repeat { "  by an earlier call; nothing new was paid" } else { "" };

@@ -1,14 +1,19 @@
 //! The process's two output streams. Results go to stdout, and everything else to stderr.
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use serde_json::Value;
 use stellarsight_core::text;
 
-use super::page::{Page, plain};
+use super::page::Page;
 
 /// A line that wraps could not be replaced.
 const STATUS_CHARS_MAX: usize = 60;
+
+static IS_ANSWERING: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn print(page: &Page) -> io::Result<()> {
     let mut stdout = anstream::stdout().lock();
@@ -47,20 +52,25 @@ pub(super) fn escape_hidden(json: &str) -> String {
     escaped
 }
 
-/// A seller's body: byte for byte into a pipe or a file, and as harmless text on a terminal.
-pub(super) fn print_body(body: &[u8]) -> io::Result<()> {
-    if !io::stdout().is_terminal() {
-        return print_bytes(body);
-    }
-    let mut page = Page::default();
-    for line in String::from_utf8_lossy(body).lines() {
-        page.line([plain(line)]);
-    }
-    print(&page)
-}
-
 /// Shows what is being waited for, in place of the last such line. Only a terminal gets it.
 pub(super) fn status(message: &str) {
+    if !is_answering() {
+        progress(message);
+    }
+}
+
+/// An answer has begun, and a later status would erase its unfinished line.
+pub(super) fn end_status() {
+    status("");
+    IS_ANSWERING.store(true, Ordering::Relaxed);
+}
+
+pub(super) fn is_answering() -> bool {
+    IS_ANSWERING.load(Ordering::Relaxed)
+}
+
+/// A [`status`] for an answer that goes to a file.
+pub(super) fn progress(message: &str) {
     let stderr = io::stderr();
     if stderr.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {
         let _ = write!(&stderr, "\r\x1b[K{}", text::one_line(message, STATUS_CHARS_MAX));

@@ -2,6 +2,7 @@
 
 mod approval;
 mod lines;
+mod links;
 mod progress;
 mod server;
 mod transport;

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    self, CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, JsonObject,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    JsonObject, ListResourcesResult, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, ServerCapabilities,
+    ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -15,9 +17,10 @@ use stellarsight_wallet::Channel;
 
 use super::approval::{Asking, Questions};
 use super::lines::UNREADABLE;
+use super::links::Links;
 use super::progress::with_progress;
 use super::transport::OpenCalls;
-use crate::tools::{self, bad_request};
+use crate::tools::{self, Media, bad_request};
 use crate::{Agent, Caller, Tool};
 
 const INSTRUCTIONS: &str = "\
@@ -33,11 +36,12 @@ pub(super) struct Server {
     agent: Agent,
     open: Arc<OpenCalls>,
     questions: Questions,
+    links: Links,
 }
 
 impl Server {
     pub(super) fn new(agent: Agent, open: Arc<OpenCalls>) -> Self {
-        Self { agent, open, questions: Questions::default() }
+        Self { agent, open, questions: Questions::default(), links: Links::default() }
     }
 
     async fn pay(
@@ -68,14 +72,21 @@ impl Server {
             return question.into();
         }
         self.open.attach(&context.id, reply.handover);
-        tool_result(reply.result).into()
+        let link = reply.result.get("file").and_then(|_| self.links.give(&reply.answer));
+        let mut result = tool_result(reply.result);
+        result.content.extend(reply.media.into_iter().map(block));
+        // Earlier versions of the protocol have no links, and their clients refuse the result.
+        let knows_links =
+            context.protocol_version().is_none_or(|it| it >= ProtocolVersion::V_2025_06_18);
+        result.content.extend(link.filter(|_| knows_links).map(ContentBlock::resource_link));
+        result.into()
     }
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let identity = Implementation::new("stellarsight", env!("CARGO_PKG_VERSION"));
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_resources().enable_tools().build())
             .with_server_info(identity)
             .with_instructions(INSTRUCTIONS)
     }
@@ -86,6 +97,22 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(Tool::ALL.map(listed).into()))
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(ListResourcesResult::with_all_items(self.links.list()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        Ok(ReadResourceResult::new(vec![self.links.read(&request.uri).await?]).into())
     }
 
     async fn call_tool(
@@ -109,6 +136,13 @@ impl ServerHandler for Server {
         let caller = Caller { cancel: context.ct.clone(), ..Caller::default() };
         let call = |_| self.agent.call_with(tool, arguments_of(request), caller);
         Ok(tool_result(with_progress(&context, call).await.result).into())
+    }
+}
+
+fn block(Media { media_type, base64 }: Media) -> ContentBlock {
+    match media_type.starts_with("audio/") {
+        true => ContentBlock::audio(base64, media_type),
+        false => ContentBlock::image(base64, media_type),
     }
 }
 

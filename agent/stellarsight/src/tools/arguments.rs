@@ -110,6 +110,8 @@ impl<'a> Kind<'a> {
         self.coerce(value).ok_or_else(|| {
             let found = match (self, value) {
                 (Self::Object, Value::Object(_)) => "a larger one".into(),
+                // It may be a header's value.
+                (Self::Object, Value::String(_)) if name == "headers" => "other text".into(),
                 _ => text::quote_value(value),
             };
             Cause::argument(name, format!("must be {}, not {found}", self.expected()))

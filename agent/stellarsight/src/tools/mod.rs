@@ -2,11 +2,14 @@
 //! JSON and the command line's view.
 
 mod arguments;
+mod attachments;
 mod budget;
 mod definition;
 mod excerpt;
 mod find;
+mod media;
 mod pay;
+mod pay_input;
 mod pay_output;
 mod schema;
 
@@ -23,6 +26,7 @@ pub(crate) use self::{
     budget::{AssetOutput, BudgetOutput, budget},
     definition::to_json,
     find::{browse, describe, search},
+    media::Media,
     pay::pay,
     pay_output::{Paid, PayOutput},
 };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use stellarsight_core::{Constraints, Lookup, Payment, Policy, Purchase, Standing, repeat};
+use stellarsight_core::{Cause, Constraints, Lookup, Payment, Policy, Purchase, Standing, repeat};
 use stellarsight_rejection::Rejection;
 use tokio::time::Instant;
 
@@ -112,6 +112,17 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Runs a step that a caller who [waits for the answer](PayRequest::waits_for_answer) does not time.
+    pub(super) async fn wait_for_answer(
+        &mut self,
+        step: impl Future<Output = Result<(), Cause>>,
+    ) -> Result<(), Cause> {
+        match self.request.waits_for_answer {
+            true => self.deadline.run_untimed(step).await.flatten(),
+            false => self.deadline.run(step).await,
+        }
+    }
+
     /// Books the time since the last lap under one of the timings.
     pub(super) fn lap(&mut self, timing: fn(&mut Timings) -> &mut u64) {
         let now = Instant::now();
@@ -123,7 +134,13 @@ impl<'a> Call<'a> {
     pub(super) fn into_result(self, end: Result<(), Rejection>, policy: &Policy) -> PayResult {
         let (request, lookup) = (self.request, self.finding.lookup());
         let is_keyed = request.idempotency_key.is_some();
-        let rejection = end.err().map(|it| it.with_standing(Standing::of(lookup), is_keyed));
+        let mut rejection = end.err().map(|it| it.with_standing(Standing::of(lookup), is_keyed));
+        let answer = &self.response.answer;
+        if answer.is_incomplete() && answer.size() > 0 {
+            let part =
+                format!("The answer is incomplete: these are its first {} bytes.", answer.size());
+            rejection = rejection.map(|it| it.and(&part));
+        }
         let is_too_dear = rejection.as_ref().is_some_and(|it| it.exceeded().is_some());
         let paid = self.finding.payment().map(|payment| Terms::of_payment(payment, policy));
         let (age, buy_again) = self.replay.map(|replay| (replay.age, replay.buy_again)).unzip();

@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use stellarsight_core::{
-    Cause, Offer, Payment, Policy,
-    cause::{Diagnosis, NewTerms},
+    Cause, Payment, Policy,
+    cause::Diagnosis,
     payment::{Event, Funds, Refusal, Untraceable},
 };
 use stellarsight_http::Clock;
@@ -17,18 +17,23 @@ use tokio::{
     time::Instant,
 };
 
-use super::{record::Record, sign::Signed};
+use super::{
+    collect::{Collected, Collection},
+    record::Record,
+    sign::Signed,
+};
 use crate::{
-    PAID_ANSWER_TIMEOUT,
+    PAID_ANSWER_TIMEOUT, Tap,
+    answer::{Intake, Keeper},
     reconcile::{Findings, Reconciler},
     result::Response,
-    seller::{Reply, ReplyKind, Seller},
+    seller::Seller,
 };
 
 /// How long the ledger is watched for a settlement that the seller reports: two ledger closes.
 const CONFIRMATION_TIMEOUT: Duration = Duration::from_secs(10);
-/// The longest that a sent payment takes under the default timeout: the seller's time, and then
-/// the ledger's.
+/// The longest that a sent payment takes under the default timeout, unless its answer keeps
+/// coming: the seller's time, and then the ledger's.
 pub const DELIVERY_TIME_MAX: Duration = PAID_ANSWER_TIMEOUT.saturating_add(Duration::from_secs(35));
 
 /// Takes signed payments to their sellers. Each runs as its own task, which outlives its call.
@@ -37,6 +42,8 @@ pub(crate) struct Courier {
     pub(crate) policy: Arc<Policy>,
     pub(crate) clock: Clock,
     pub(crate) journal: Journal,
+    pub(crate) intake: Intake,
+    pub(crate) keeper: Keeper,
     pub(crate) node: Arc<Node>,
     pub(crate) reconciler: Reconciler,
 }
@@ -45,6 +52,8 @@ pub(crate) struct Courier {
 #[derive(Clone)]
 pub(super) struct Progress {
     pub(super) payment: Payment,
+    /// The goods, from their first byte until they are `heard`.
+    pub(super) arriving: Option<Response>,
     /// The seller's response, and whether that was the goods.
     pub(super) heard: Option<(Response, Result<(), Cause>)>,
     pub(super) is_final: bool,
@@ -60,6 +69,7 @@ pub(super) struct Permit {
 pub(super) struct Shipment {
     pub(super) signed: Signed,
     pub(super) seller: Seller,
+    pub(super) tap: Option<Tap>,
     /// The caller's deadline, after which a busy seller is not asked again.
     pub(super) retry_until: Instant,
     pub(super) permit: Permit,
@@ -68,22 +78,22 @@ pub(super) struct Shipment {
 
 impl Courier {
     pub(super) async fn deliver(self, shipment: Shipment) {
-        let Shipment { signed, mut seller, retry_until, permit, progress } = shipment;
+        let Shipment { signed, mut seller, tap, retry_until, permit, progress } = shipment;
         let Signed { payment, target, payload, is_resent } = signed;
-        let sent_at = Instant::now();
-        let (response, mut end, receipt) =
-            match seller.present(&target, &payload, retry_until).await {
-                Ok(reply) => self.take_in(reply, &payment),
-                Err(cause) => (Response::default(), Err(cause), SettleResponse::default()),
-            };
+        let mut record = Record::new(&self.journal, payment);
+        let collection = Collection {
+            courier: &self,
+            seller: &mut seller,
+            record: &mut record,
+            progress: &progress,
+            tap,
+            retry_until,
+        };
+        let Collected { response, mut end, receipt } =
+            collection.run(&target, &payload, is_resent).await;
+        let heard_at = Instant::now();
         progress.send_modify(|now| now.heard = Some((response.clone(), end.clone())));
 
-        // The answer is stored before anything else can go wrong.
-        let mut record = Record::new(&self.journal, payment);
-        if end.is_ok() {
-            let answered = Event::Answered { at_ms: self.clock.now_ms() };
-            record.add(answered, Attachment::Answer((&response).into())).await;
-        }
         self.confirm(&mut record, &receipt, &progress).await;
         if let Err(Cause::PaymentRefused { said, diagnosis, .. }) = &mut end {
             let found = self.obstacle(&mut record, &payload, &progress).await;
@@ -91,61 +101,21 @@ impl Courier {
         }
         if let Err(cause) = &end {
             let Rejection { code, reason, .. } = cause.clone().into();
-            let refusal = Refusal { code: code.as_str().into(), reason, status: response.status };
+            let refusal =
+                Refusal { code: code.as_str().into(), reason, status: response.answer.status };
             record.add(Event::Refused(refusal), Attachment::None).await;
         }
 
         // A repeat goes on waiting until the journal has all of it.
         let _permit = (!record.is_saved()).then_some(permit);
         let payment = record.payment().clone();
-        progress.send_replace(Progress { payment, heard: Some((response, end)), is_final: true });
-        record.save(sent_at + DELIVERY_TIME_MAX).await;
-    }
-
-    fn take_in(
-        &self,
-        reply: Reply,
-        payment: &Payment,
-    ) -> (Response, Result<(), Cause>, SettleResponse) {
-        let end = match &reply.kind {
-            ReplyKind::Delivered => Ok(()),
-            ReplyKind::PaymentRequired => Err(Cause::PaymentRefused {
-                said: reply.stated_cause(),
-                diagnosis: Diagnosis::Unexplained,
-                new_terms: self.new_terms(&reply, payment),
-            }),
-            ReplyKind::Failed(fault) => {
-                Err(Cause::Undelivered { fault: fault.clone(), said: reply.stated_cause() })
-            }
-        };
-        let Reply { status, body, receipt, extensions, location, .. } = reply;
-        let receipt = receipt.unwrap_or_default();
-        let claimed_tx_hash = receipt.transaction.clone();
-        (Response { status, body, location, extensions, claimed_tx_hash }, end, receipt)
-    }
-
-    /// What a second challenge asks, where the offer that was signed is no longer in it.
-    fn new_terms(&self, reply: &Reply, payment: &Payment) -> Option<Box<NewTerms>> {
-        let signed = payment.offer();
-        let changes = |asked: &Offer| {
-            (
-                asked.asset != signed.asset,
-                asked.pay_to != signed.pay_to,
-                asked.amount != signed.amount,
-            )
-        };
-        let asked =
-            reply.challenge().ok()?.offers(self.policy.network).flatten().min_by_key(changes)?;
-        if changes(&asked) == (false, false, false) {
-            return None;
-        }
-        let (signed_in, asked_in) =
-            (self.policy.asset(&signed.asset), self.policy.asset(&asked.asset));
-        Some(Box::new(NewTerms { signed: (signed, signed_in), asked: (asked, asked_in) }))
+        let heard = Some((response, end));
+        progress.send_replace(Progress { payment, arriving: None, heard, is_final: true });
+        record.save(heard_at + DELIVERY_TIME_MAX).await;
     }
 
     /// Asks the ledger once, and keeps asking where the seller reports a settlement.
-    async fn confirm(
+    pub(super) async fn confirm(
         &self,
         record: &mut Record<'_>,
         receipt: &SettleResponse,

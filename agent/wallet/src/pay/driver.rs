@@ -13,7 +13,7 @@ use super::{
     approval::approve,
     call::{Call, Finding},
     deliver::{Courier, Permit, Progress, Shipment},
-    handover::{Handover, News, Unconfirmed},
+    handover::{Handover, News},
     quote::Quoter,
     repeat::{Decided, Repeats},
     sign::{Signed, Signing},
@@ -21,6 +21,7 @@ use super::{
 };
 use crate::{
     Event, PayRequest, PayResult,
+    answer::Keeper,
     payer::{Payer, PayerSource},
     reconcile::Watcher,
     request::Recalled,
@@ -33,6 +34,7 @@ pub(crate) struct Driver {
     pub(crate) clock: Clock,
     pub(crate) payer: Arc<PayerSource>,
     pub(crate) journal: Journal,
+    pub(crate) keeper: Keeper,
     pub(crate) sellers: Sellers,
     pub(crate) repeats: Repeats,
     pub(crate) quoter: Quoter,
@@ -185,9 +187,9 @@ impl Driver {
         call.announce(&Event::Signed { payment_id: payment.id, expiration_ledger });
 
         let (progress, mut watched) =
-            watch::channel(Progress { payment, heard: None, is_final: false });
-        let shipment =
-            Shipment { signed, seller, retry_until: call.deadline.at(), permit, progress };
+            watch::channel(Progress { payment, arriving: None, heard: None, is_final: false });
+        let (tap, retry_until) = (call.request.tap.clone(), call.deadline.at());
+        let shipment = Shipment { signed, seller, tap, retry_until, permit, progress };
         let delivery = self.courier.clone().deliver(shipment);
         self.deliveries.spawn(self.aborted.clone().run_until_cancelled_owned(delivery));
 
@@ -198,17 +200,14 @@ impl Driver {
                 .map(drop)
                 .map_err(|_| Cause::Stopped)
         };
-        let waited = match call.request.waits_for_answer {
-            true => call.deadline.run_untimed(finishing).await.flatten(),
-            false => call.deadline.run(finishing).await,
-        };
+        let waited = call.wait_for_answer(finishing).await;
         call.lap(|timings| &mut timings.settle_ms);
-        let Progress { payment, heard, .. } = watched.borrow().clone();
+        let Progress { payment, arriving, heard, .. } = watched.borrow().clone();
         if payment.is_settled() {
             call.announce(&Event::Settled { tx_hash: payment.tx_hash().map(str::to_owned) });
         }
         call.finding.update(payment);
-        let Some((response, end)) = heard else { return waited };
+        let (response, end) = heard.unwrap_or_else(|| (arriving.unwrap_or_default(), waited));
         call.response = response;
         end
     }
@@ -222,16 +221,42 @@ impl Driver {
         if let (Finding::Unasked, Some(purchase)) = (&call.finding, &call.purchase) {
             call.finding = self.repeats.look_up(&call, purchase).await;
         }
-        let handover = call.finding.payment().and_then(|payment| {
+        call.response.answer = call.response.answer.so_far();
+        if end.is_err() {
+            self.add_part(&mut call).await;
+        }
+        let Response { answer, .. } = &call.response;
+        call.request.tap.iter().for_each(|tap| tap.end(answer));
+        let handover = call.finding.payment().map_or_else(Handover::default, |payment| {
             let news = match end {
                 Ok(()) => News::Answer(call.request.channel),
                 Err(_) if payment.is_loss(self.clock.now_ms()) => News::Loss,
-                Err(_) => return None,
+                Err(_) => News::None,
             };
-            let (journal, clock) = (self.journal.clone(), self.clock.clone());
-            Some(Box::new(Unconfirmed { journal, clock, payment: payment.clone(), news }))
+            Handover::new(&self.journal, &self.clock, payment, news, answer)
         });
-        (call.into_result(end, &self.policy), Handover(handover))
+        (call.into_result(end, &self.policy), handover)
+    }
+
+    /// A call that failed gives the longest part that any attempt brought. A follower who has
+    /// bytes of this call's own attempt gets no other's.
+    async fn add_part(&self, call: &mut Call<'_>) {
+        let Finding::Earlier(payment) = &call.finding else { return };
+        let own = Some(&call.response.answer).filter(|own| own.is_incomplete());
+        let own_bytes = own.map_or(0, |own| own.size());
+        if own_bytes > 0 && call.request.tap.is_some() {
+            return;
+        }
+        let Ok(Some(part)) = self.keeper.find(payment, call.deadline.for_cleaning_up()).await
+        else {
+            return;
+        };
+        if part.answer.is_incomplete() && part.answer.size() > own_bytes {
+            let claimed_tx_hash = call.response.claimed_tx_hash.take();
+            call.response = Response { answer: part.answer.so_far(), claimed_tx_hash, ..part };
+        } else if call.response.source.is_none() {
+            call.response.source = part.source;
+        }
     }
 
     /// Without a key no purchase has a name, so only an unused journal shows that none was paid.
@@ -295,6 +320,6 @@ async fn aliased(
 
 /// What the call that this one waited for was told.
 fn share(call: &mut Call<'_>, Refusal { code, reason, status }: Refusal) -> Rejection {
-    call.response.status = status;
+    call.response = Response::of_status(status);
     Code::parse(&code).unwrap_or(Code::SettleFailed).because(reason)
 }

@@ -14,9 +14,11 @@
 
 mod approval;
 mod call;
+mod collect;
 mod deadline;
 mod deliver;
 mod driver;
+mod free;
 mod handover;
 mod quote;
 mod record;
@@ -25,6 +27,6 @@ mod sign;
 mod target;
 
 pub(crate) use self::{
-    deliver::Courier, driver::Driver, quote::Quoter, repeat::Repeats, sign::Signing,
+    deliver::Courier, driver::Driver, handover::News, quote::Quoter, repeat::Repeats, sign::Signing,
 };
 pub use self::{deliver::DELIVERY_TIME_MAX, handover::Handover};

@@ -10,10 +10,12 @@ use stellarsight_stellar::{self as stellar, Head, Node};
 use stellarsight_x402::Challenge;
 use tokio::time::Instant;
 
-use super::{call::Call, deadline::Deadline, target::resource};
+use super::{call::Call, deadline::Deadline, free, target::resource};
 use crate::{
     Event, Terms,
+    answer::Intake,
     reconcile::Reconciler,
+    result::Response,
     seller::{ReplyKind, Seller, Target},
 };
 
@@ -22,6 +24,7 @@ pub(crate) struct Quoter {
     journal: Journal,
     node: Arc<Node>,
     reconciler: Reconciler,
+    intake: Intake,
     /// Token contracts whose decimals the ledger has confirmed.
     decimals_checked: Mutex<BTreeSet<String>>,
 }
@@ -42,8 +45,9 @@ impl Quoter {
         journal: Journal,
         node: Arc<Node>,
         reconciler: Reconciler,
+        intake: Intake,
     ) -> Self {
-        Self { policy, journal, node, reconciler, decimals_checked: Mutex::default() }
+        Self { policy, journal, node, reconciler, intake, decimals_checked: Mutex::default() }
     }
 
     /// `None` where nothing is left to do: the resource is free, or this is a dry run.
@@ -68,16 +72,23 @@ impl Quoter {
         let asked = call.deadline.run(asking).await;
         call.lap(|timings| &mut timings.challenge_ms);
         let (target, reply) = asked?;
-        call.response.status = reply.status;
-        let challenge = match reply.kind {
-            ReplyKind::PaymentRequired => reply.challenge()?,
+        call.response = Response::of(&reply);
+        let challenge = match &reply.kind {
+            ReplyKind::PaymentRequired => {
+                call.response = Response::of_status(reply.status);
+                seller.check_headers_reach(&target.url)?;
+                reply.challenge()?
+            }
             ReplyKind::Delivered => {
-                call.response.body = reply.body;
+                free::receive(call, &self.intake, reply, &target.url).await?;
                 return Ok(None);
             }
             ReplyKind::Failed(fault) => {
-                call.response.body = reply.body;
-                return Err(fault.into());
+                let fault = fault.clone();
+                return Err(match reply.stated_cause() {
+                    Some(said) => Cause::Unserved { fault, said },
+                    None => fault.into(),
+                });
             }
         };
 

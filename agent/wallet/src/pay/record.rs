@@ -31,11 +31,15 @@ impl<'a> Record<'a> {
         self.unsaved.is_empty()
     }
 
-    pub(super) async fn add(&mut self, event: Event, attachment: Attachment) {
+    /// Whether the journal has it by now.
+    pub(super) async fn add(&mut self, event: Event, attachment: Attachment) -> bool {
         if self.is_saved() {
             let journal = self.journal.until(Instant::now() + WRITE_DELAY_MAX);
             match journal.advance(&self.payment, event.clone(), attachment.clone()).await {
-                Ok(payment) => return self.payment = payment,
+                Ok(payment) => {
+                    self.payment = payment;
+                    return true;
+                }
                 Err(cause) if will_pass(&cause) => self.unsaved.push((event.clone(), attachment)),
                 Err(cause) => self.warn(cause),
             }
@@ -43,6 +47,7 @@ impl<'a> Record<'a> {
             self.unsaved.push((event.clone(), attachment));
         }
         self.payment = self.payment.apply(&event);
+        false
     }
 
     /// Keeps trying while the journal is locked.

@@ -18,7 +18,7 @@ use super::{
     call::{Call, Finding, Replay},
     deliver::{DELIVERY_TIME_MAX, Permit},
 };
-use crate::reconcile::Reconciler;
+use crate::{answer::Keeper, reconcile::Reconciler};
 
 /// Each holds a lock file and a socket or two. Further calls wait, within their timeout.
 const PURCHASES_AT_ONCE_MAX: usize = 128;
@@ -27,6 +27,7 @@ const REPLAY_DELAY_MAX: Duration = Duration::from_secs(2);
 
 pub(crate) struct Repeats {
     journal: Journal,
+    keeper: Keeper,
     reconciler: Reconciler,
     clock: Clock,
     slots: Arc<Semaphore>,
@@ -40,8 +41,19 @@ pub(super) struct Decided {
 }
 
 impl Repeats {
-    pub(crate) fn new(journal: Journal, reconciler: Reconciler, clock: Clock) -> Self {
-        Self { journal, reconciler, clock, slots: Arc::new(Semaphore::new(PURCHASES_AT_ONCE_MAX)) }
+    pub(crate) fn new(
+        journal: Journal,
+        keeper: Keeper,
+        reconciler: Reconciler,
+        clock: Clock,
+    ) -> Self {
+        Self {
+            journal,
+            keeper,
+            reconciler,
+            clock,
+            slots: Arc::new(Semaphore::new(PURCHASES_AT_ONCE_MAX)),
+        }
     }
 
     pub(super) async fn decide(
@@ -66,14 +78,14 @@ impl Repeats {
                 until = until.min(Instant::now() + REPLAY_DELAY_MAX);
             }
             let refreshing = async { Ok(self.reconciler.refresh(open, until).await) };
-            latest = Some(call.deadline.run(refreshing).await?);
+            latest = Some(self.keeper.with_held(call.deadline.run(refreshing).await?));
             next = self.next(call, purchase, latest.as_ref());
         }
 
         call.finding = Finding::Absent;
         if let Some(payment) = latest.as_ref().filter(|_| next.adopts_payment()) {
             if let (Some(alias), None) = (purchase.alias, payment.purchase.alias) {
-                self.journal.advance_detached(payment, Event::Aliased(alias));
+                self.journal.advance_detached(payment, Some(Event::Aliased(alias)), None);
             }
             call.finding = Finding::Earlier(payment.clone());
         }
@@ -87,11 +99,12 @@ impl Repeats {
         purchase: &Purchase,
         payment: &Payment,
     ) -> Result<(), Cause> {
-        let journal = self.journal.until(call.deadline.for_cleaning_up());
-        let answer = journal.answer(payment).await?.ok_or(Cause::AnswerGone)?;
-        let of_request = journal.latest(&purchase.unkeyed()).await?;
+        let until = call.deadline.for_cleaning_up();
+        let found = self.keeper.find(payment, until).await?;
+        let response = found.filter(|found| found.answer.is_whole).ok_or(Cause::AnswerGone)?;
+        let of_request = self.journal.until(until).latest(&purchase.unkeyed()).await?;
         let latest_nonce = of_request.as_ref().unwrap_or(payment).authorization.nonce;
-        call.response = answer.into();
+        call.response = response;
         call.replay = Some(Replay {
             age: payment.answer_age(self.clock.now_ms()).unwrap_or_default(),
             buy_again: purchase.buy_again(latest_nonce),
@@ -121,11 +134,12 @@ impl Repeats {
         call: &Call<'_>,
         purchase: &Purchase,
     ) -> Result<(Next, Option<Payment>), Cause> {
-        let latest = journal.latest(purchase).await?;
+        let latest = journal.latest(purchase).await?.map(|latest| self.keeper.with_held(latest));
         let next = self.next(call, purchase, latest.as_ref());
         if let Some(latest) = &latest
             && repeat::looks_further_back(latest, &next, call.as_repeat(purchase, None))
             && let Some(sent) = journal.last_sent_to_host(purchase).await?
+            && let sent = self.keeper.with_held(sent)
             && let Some(owed) = repeat::owed_to_host(&sent, self.clock.now_ms())
         {
             return Ok((owed, Some(sent)));

@@ -80,8 +80,7 @@ impl Signing {
             expiration_ledger: head.latest.ledger.saturating_add(ledgers_for(lifetime)),
         };
         Transfer::of(&authorization)?;
-        let key = call.request.idempotency_key.as_deref();
-        let identifier = purchase.identifier(key, authorization.nonce);
+        let identifier = purchase.identifier(authorization.nonce);
         let payload = Payload::answering(&challenge, quote.index, &identifier);
         let resource = (target.method.to_string(), terms.url);
         let (anchor, now_ms) = (head.latest.into(), self.clock.now_ms());

@@ -7,7 +7,10 @@ use stellarsight_core::{Buyer, Cause, Content, Purchase, Request, text};
 use stellarsight_http::urls;
 use url::Url;
 
-use crate::{Body, PayRequest, seller::Target};
+use crate::{
+    Body, PayRequest,
+    seller::{Target, headers},
+};
 
 const URL_BYTES_MAX: usize = 16 * 1024;
 const BODY_BYTES_MAX: usize = 16 * 1024 * 1024;
@@ -25,6 +28,9 @@ pub(super) fn target(request: &PayRequest) -> Result<Target, Cause> {
     let body_bytes = request.body.as_ref().map_or(0, |body| body.bytes.len());
     let method = if request.tool.is_some() { Method::POST } else { request.method.clone() };
 
+    let has_body = body_bytes > 0 || request.upload.is_some();
+    headers::check(&request.headers, request.tool.is_some())?;
+
     if urls::has_credentials(&url) {
         Err(Cause::argument("url", "holds a user name or a password; remove it"))
     } else if url.as_str().len() > URL_BYTES_MAX {
@@ -32,8 +38,10 @@ pub(super) fn target(request: &PayRequest) -> Result<Target, Cause> {
         Err(Cause::argument("url", problem))
     } else if body_bytes > BODY_BYTES_MAX {
         Err(Cause::BodyTooLarge { bytes_max: BODY_BYTES_MAX })
-    } else if body_bytes > 0 && method == Method::GET {
+    } else if has_body && method == Method::GET {
         Err(Cause::BodyOnGet)
+    } else if request.upload.is_some() && request.tool.is_some() {
+        Err(Cause::argument("url", "names an MCP tool, which takes no file and no raw body"))
     } else if !request.idempotency_key.iter().all(is_name) {
         Err(Cause::argument("idempotencyKey", name_length()))
     } else if !request.tool.iter().all(|tool| is_name(&tool.name)) {
@@ -53,10 +61,13 @@ pub(super) fn check_timeout(request: &PayRequest) -> Result<(), Cause> {
 pub(super) fn purchase(buyer: Buyer, request: &PayRequest, target: &Target) -> Purchase {
     let in_order = request.in_order.as_ref();
     let in_order = in_order.and_then(|(url, body)| Some((full_url(url, request)?, body)));
+    let headers = request.headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes()));
+    let (method, headers) = (target.method.as_str(), &Vec::from_iter(headers));
+    let naming = |url, body| Request { method, url, headers, content: content(request, body) };
     Purchase::of(
         buyer,
-        naming(request, target, &target.url, &request.body),
-        in_order.as_ref().map(|(url, body)| naming(request, target, url, body)),
+        naming(&target.url, &request.body),
+        in_order.as_ref().map(|(url, body)| naming(url, body)),
         request.idempotency_key.as_deref(),
         request.alias.as_ref(),
     )
@@ -67,17 +78,12 @@ pub(super) fn resource(request: &PayRequest, url: &Url) -> String {
     request.tool.as_ref().map_or_else(|| url.to_string(), |tool| format!("{url}#{}", tool.name))
 }
 
-fn naming<'a>(
-    request: &'a PayRequest,
-    target: &'a Target,
-    url: &'a Url,
-    body: &'a Option<Body>,
-) -> Request<'a> {
-    let content = match &request.tool {
-        Some(tool) => Content::Tool(tool),
-        None => Content::Body(body.as_ref().map_or(&[], |body| &body.bytes)),
-    };
-    Request { method: target.method.as_str(), url, content }
+fn content<'a>(request: &'a PayRequest, body: &'a Option<Body>) -> Content<'a> {
+    match (&request.tool, &request.upload) {
+        (Some(tool), _) => Content::Tool(tool),
+        (None, Some(upload)) => upload.content(),
+        (None, None) => Content::Body(body.as_ref().map_or(&[], |body| &body.bytes)),
+    }
 }
 
 fn full_url(url: &str, request: &PayRequest) -> Option<Url> {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full};
@@ -14,7 +13,7 @@ use stellar_xdr::{
     TransactionMetaV4, WriteXdr,
 };
 use stellarsight_core::{Authorization, Network};
-use stellarsight_http::{Body, HttpError, Reach, Transport};
+use stellarsight_http::{Body, HttpError, Outgoing, Reach, Transport};
 
 /// When a ledger of the first chain closed, in Unix seconds.
 pub(super) fn close_time(ledger: u32) -> u32 {
@@ -141,10 +140,11 @@ pub(super) struct Scripted(pub Arc<Mutex<History>>);
 impl Transport for Scripted {
     fn send(
         &self,
-        request: Request<Bytes>,
+        request: Request<Outgoing>,
         _: Reach,
     ) -> BoxFuture<'_, Result<Response<Body>, HttpError>> {
-        let call: Value = serde_json::from_slice(request.body()).unwrap();
+        let Outgoing::Whole(sent) = request.body() else { unreachable!("nothing here uploads") };
+        let call: Value = serde_json::from_slice(sent).unwrap();
         let (mut history, method) = (self.0.lock(), call["method"].as_str().unwrap());
         history.calls.push(method.into());
         history.shift += u32::from(history.shifts_at.take_if(|at| *at == method).is_some());

@@ -62,7 +62,7 @@ struct World {
 impl World {
     async fn new(history: History) -> (Self, Payment) {
         let (home, node) = (TempDir::new().unwrap(), Arc::new(Mutex::new(history)));
-        let journal = Journal::new(home.path().into(), Threading::Inline);
+        let journal = Journal::new(home.path().into(), Threading::Inline, u64::MAX);
         let (http, url) =
             (Http::new(Scripted(node.clone())), "http://rpc.example".parse().unwrap());
         let rpc = Arc::new(Node::new(http, url, Network::Testnet));

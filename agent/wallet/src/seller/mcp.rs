@@ -64,7 +64,7 @@ impl Tool {
     }
 
     pub(super) async fn call(&mut self, exchange: Exchange<'_>) -> Result<Reply, Cause> {
-        let Exchange { target, payment, limits, retry_until } = exchange;
+        let Exchange { target, payment, limits, retry_until, .. } = exchange;
         let open = self.session.take().filter(|open| open.line.lock().target.url == target.url);
         let session = match open {
             Some(session) => session,
@@ -193,7 +193,13 @@ async fn post(
         }
         (line.target.clone(), line.limits, line.retry_until)
     };
-    let exchange = Exchange { target: &target, payment: None, limits, retry_until };
+    let exchange = Exchange {
+        target: &target,
+        payment: None,
+        own_headers: Default::default(),
+        limits,
+        retry_until,
+    };
     let response = web::open(http, request, Some(&Body::json(&json!(message))), &exchange).await?;
     if let Some(session) = response.headers().get(SESSION_HEADER) {
         line.lock().session_headers.insert(SESSION_HEADER, session.clone());

@@ -1,7 +1,9 @@
 //! A seller's reply, in one shape for both transports.
 
+use std::sync::Arc;
+
 use http::{
-    Method, Response,
+    HeaderMap, HeaderValue, Method, Response,
     header::{ALLOW, CONTENT_TYPE, LOCATION},
 };
 use serde_json::{Map, Value};
@@ -9,12 +11,12 @@ use stellarsight_core::{
     cause::{ChallengeFault, SellerFault},
     text,
 };
-use stellarsight_http::{Http, Limits, read_body, urls};
+use stellarsight_http::{Http, Limits, read_prefix, urls};
 use stellarsight_x402::{Challenge, SettleResponse, header};
 use url::Url;
 
-use super::{REFUSAL_BYTES_MAX, Target, fault};
-use crate::Body;
+use super::{REFUSAL_BYTES_MAX, Target, fault, headers};
+use crate::{Answer, Body, answer::Redactor};
 
 const CONTENT_TYPE_MAX: usize = 200;
 const ALLOW_MAX: usize = 80;
@@ -25,10 +27,15 @@ pub(super) const REASON_BYTES_MAX: usize = 64 * 1024;
 pub(crate) struct Reply {
     pub(crate) status: u16,
     pub(crate) kind: ReplyKind,
+    pub(crate) headers: HeaderMap,
     pub(crate) body: Body,
+    /// The body of a delivery, where it is yet to be read.
+    pub(crate) rest: Option<stellarsight_http::Body>,
+    /// For `rest`.
+    pub(crate) redactor: Redactor,
     pub(crate) receipt: Option<SettleResponse>,
     pub(crate) extensions: Option<Value>,
-    pub(crate) location: Option<String>,
+    pub(super) location: Option<String>,
     /// The `PAYMENT-REQUIRED` header.
     pub(super) challenge: Option<Vec<u8>>,
 }
@@ -40,7 +47,7 @@ pub(crate) enum ReplyKind {
 }
 
 impl Reply {
-    /// A body that cannot be read fails the reply, but keeps the receipt in its headers.
+    /// A body that cannot be read fails the reply, which keeps its receipt and what arrived.
     pub(super) async fn read(
         http: &Http,
         url: &Url,
@@ -51,9 +58,10 @@ impl Reply {
         if !response.status().is_success() {
             limits.body_bytes = REFUSAL_BYTES_MAX;
         }
-        match read_body(response.into_body(), limits).await {
-            Ok(bytes) => reply.body.bytes = bytes,
-            Err(error) => reply.kind = ReplyKind::Failed(fault(url, &error)),
+        let (arrived, end) = read_prefix(response.into_body(), limits).await;
+        reply.body.bytes = arrived;
+        if let Err(error) = end {
+            reply.kind = ReplyKind::Failed(fault(url, &error));
         }
         reply
     }
@@ -61,7 +69,9 @@ impl Reply {
     pub(super) fn of_head<B>(http: &Http, response: &Response<B>) -> Self {
         let headers = response.headers();
         let object = |name| header::decode::<Map<_, _>>(headers.get(name)?.as_bytes());
-        let line = |name, limit| Some(text::one_line(headers.get(name)?.to_str().ok()?, limit));
+        let line = |name, limit| {
+            Some(text::one_line(&String::from_utf8_lossy(headers.get(name)?.as_bytes()), limit))
+        };
         let status = response.status().as_u16();
         let kind = match status {
             200..300 => ReplyKind::Delivered,
@@ -77,12 +87,41 @@ impl Reply {
         Self {
             status,
             kind,
+            headers: if status == 402 { HeaderMap::new() } else { headers::kept(headers) },
+            rest: None,
+            redactor: Redactor::default(),
             body: Body { content_type: line(CONTENT_TYPE, CONTENT_TYPE_MAX), ..Body::default() },
             receipt: receipt.as_ref().map(SettleResponse::from_object),
             extensions: object(header::EXTENSION_RESPONSES)
                 .and_then(|o| text::clean_json(&o.into())),
-            location: line(LOCATION, LOCATION_MAX).filter(|_| (300..400).contains(&status)),
+            location: line(LOCATION, LOCATION_MAX),
             challenge: headers.get(header::PAYMENT_REQUIRED).map(|value| value.as_bytes().into()),
+        }
+    }
+
+    /// The status, the headers and as much of the body as was read.
+    pub(crate) fn answer(&self) -> Answer {
+        let mut headers = self.headers.clone();
+        let own = [(CONTENT_TYPE, &self.body.content_type), (LOCATION, &self.location)];
+        for (name, value) in own {
+            if let Some(value) = value.as_deref().and_then(|text| text.parse().ok()) {
+                headers.insert(name, value);
+            }
+        }
+        // A tool that reports an error does so under 200, and has delivered nothing.
+        let is_refusal = matches!(
+            self.kind,
+            ReplyKind::PaymentRequired
+                | ReplyKind::Failed(SellerFault::ToolFailed | SellerFault::NoToolResult { .. })
+        );
+        let (status, content) = (self.status, self.body.bytes.clone().into());
+        Answer {
+            status,
+            headers: Arc::new(headers),
+            content,
+            is_whole: false,
+            is_refusal,
+            announced: None,
         }
     }
 
@@ -114,35 +153,57 @@ impl Reply {
             .map(|said| text::excerpt(&said))
     }
 
-    /// Where this reply sends an unpaid request next. Methods change as they do in a browser.
+    /// Where this reply sends an unpaid request next.
+    ///
+    /// Only a 303 changes the method. A browser would also turn a POST into a GET after a 301, and
+    /// that would pay for a request without its body.
     pub(super) fn redirect(&self, from: &Target, keep_method: bool) -> Option<Target> {
-        let becomes_get = match self.status {
-            307 | 308 => false,
-            301 | 302 => from.method == Method::POST,
-            303 => true,
-            _ => return None,
-        };
-        let mut url = from.url.join(self.location.as_ref()?).ok()?;
-        url.set_fragment(None);
-        let is_plain = urls::is_web(&url) && !urls::has_credentials(&url);
-        let method = if becomes_get && !keep_method { Method::GET } else { from.method.clone() };
-        is_plain.then_some(Target { url, method, ..*from })
+        let becomes_get = self.status == 303 && from.method != Method::HEAD && !keep_method;
+        let method = if becomes_get { Method::GET } else { from.method.clone() };
+        Some(Target { url: self.redirects_to()?, method, ..*from })
     }
 
-    /// Removes a signed payment that the seller echoed, before a model or a log can see it.
-    pub(super) fn scrub(&mut self, secret: &str) {
-        for form in [secret, &secret.replace('/', "\\/")] {
-            let scrubbed =
-                |text: &str| text.contains(form).then(|| text.replace(form, "[redacted]"));
-            if let Some(body) = self.body.text().and_then(scrubbed) {
-                self.body.bytes = body.into();
+    /// Where the goods are, if this reply to a payment says so. Any redirect but a 303 could also
+    /// lead to a page that asks for a sign-in, so it counts only with a settlement.
+    pub(crate) fn download(&self, from: &Target) -> Option<Url> {
+        let is_settled = self.receipt.as_ref().is_some_and(SettleResponse::reports_settlement);
+        let is_download = match self.status {
+            303 => true,
+            301 | 302 => is_settled,
+            _ => is_settled && from.method == Method::GET,
+        };
+        self.redirects_to().filter(|_| is_download)
+    }
+
+    fn redirects_to(&self) -> Option<Url> {
+        let is_redirect = matches!(self.status, 301..=303 | 307 | 308);
+        let mut url = urls::parse_web(self.location.as_ref().filter(|_| is_redirect)?)?;
+        url.set_fragment(None);
+        Some(url).filter(|url| !urls::has_credentials(url))
+    }
+
+    /// Makes `Location` an address that a caller can use as it stands.
+    pub(super) fn resolve_location(&mut self, base: &Url) {
+        if let Some(url) = self.location.as_ref().and_then(|location| base.join(location).ok()) {
+            self.location = Some(url.into());
+        }
+    }
+
+    /// Removes the secrets that the seller echoed, before a model, a log or the journal sees them.
+    pub(super) fn scrub(&mut self, redactor: Redactor) {
+        self.body.bytes = redactor.redact(std::mem::take(&mut self.body.bytes));
+        let scrubbed = |text: &[u8]| redactor.redact(text.to_vec().into());
+        for value in self.headers.values_mut() {
+            if let Ok(clean) = HeaderValue::from_maybe_shared(scrubbed(value.as_bytes())) {
+                *value = clean;
             }
-            if let Some(location) = self.location.as_deref().and_then(scrubbed) {
-                self.location = Some(location);
-            }
+        }
+        if let Some(location) = &mut self.location {
+            *location = String::from_utf8_lossy(&scrubbed(location.as_bytes())).into();
         }
         // Cleaning may have cut the echo short, so here any long run counts as one.
         self.extensions = self.extensions.take().map(redact_strings);
+        self.redactor = redactor;
     }
 }
 

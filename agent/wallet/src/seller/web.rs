@@ -1,48 +1,93 @@
 //! A resource behind plain HTTP.
 
 use http::{
-    Method, Request, Response,
+    HeaderMap, Request, Response,
     header::{ACCEPT, CONTENT_TYPE},
 };
 use stellarsight_core::Cause;
-use stellarsight_http::Http;
+use stellarsight_http::{Http, Outgoing};
 
 use super::{Exchange, Reply, failure};
-use crate::Body;
+use crate::{Body, PayRequest};
 
 /// Without `text/html`, which makes official sellers serve a paywall page.
 const ACCEPTED: &str = "application/json, */*;q=0.8";
 
+/// A request's body with its type.
+#[derive(Clone, Default)]
+pub(super) struct Entity {
+    content_type: Option<String>,
+    body: Outgoing,
+}
+
+impl Entity {
+    /// The caller's `Content-Type` is taken out of `headers`, since it goes wherever the body does.
+    pub(super) fn of(request: &PayRequest, headers: &mut HeaderMap) -> Option<Self> {
+        let mut entity = match (&request.upload, &request.body) {
+            (Some(upload), _) => {
+                Self { content_type: Some(upload.content_type().into()), body: upload.outgoing() }
+            }
+            (None, body) => body.as_ref()?.into(),
+        };
+        if let Some(chosen) = headers.remove(CONTENT_TYPE) {
+            let chosen = String::from_utf8_lossy(chosen.as_bytes()).into_owned();
+            let own = entity.content_type.unwrap_or_default();
+            // As with curl, a form keeps its boundary.
+            let boundary = own.find("; boundary=").filter(|_| !chosen.contains("boundary="));
+            entity.content_type = Some(chosen + boundary.map_or("", |at| &own[at..]));
+        }
+        Some(entity)
+    }
+}
+
+impl From<&Body> for Entity {
+    fn from(Body { content_type, bytes }: &Body) -> Self {
+        Self { content_type: content_type.clone(), body: bytes.clone().into() }
+    }
+}
+
+/// The body of a delivery is left unread, in the reply's `rest`.
 pub(super) async fn send(
     http: &Http,
-    body: Option<&Body>,
+    entity: Option<&Entity>,
     exchange: Exchange<'_>,
 ) -> Result<Reply, Cause> {
     let request = Request::builder().header(ACCEPT, ACCEPTED);
-    // A redirect that turns the method into GET leaves the body behind.
-    let body = body.filter(|_| exchange.target.method != Method::GET);
-    let response = open(http, request, body, &exchange).await?;
-    Ok(Reply::read(http, &exchange.target.url, response, exchange.limits).await)
+    let response = open_with(http, request, entity.cloned().unwrap_or_default(), &exchange).await?;
+    if !response.status().is_success() {
+        return Ok(Reply::read(http, &exchange.target.url, response, exchange.limits).await);
+    }
+    let reply = Reply::of_head(http, &response);
+    Ok(Reply { rest: Some(response.into_body()), ..reply })
 }
 
-/// Addresses `request` to the exchange's target, with its payment, and sends it.
+/// Addresses `request` to the exchange's target, with its payment and headers, and sends it.
 pub(super) async fn open(
     http: &Http,
-    mut request: http::request::Builder,
+    request: http::request::Builder,
     body: Option<&Body>,
-    Exchange { target, payment, limits, retry_until }: &Exchange<'_>,
+    exchange: &Exchange<'_>,
+) -> Result<Response<stellarsight_http::Body>, Cause> {
+    open_with(http, request, body.map(Entity::from).unwrap_or_default(), exchange).await
+}
+
+async fn open_with(
+    http: &Http,
+    mut request: http::request::Builder,
+    Entity { content_type, body }: Entity,
+    Exchange { target, payment, own_headers, limits, retry_until }: &Exchange<'_>,
 ) -> Result<Response<stellarsight_http::Body>, Cause> {
     request = request.method(&target.method).uri(target.url.as_str());
-    if let Some(content_type) = body.and_then(|body| body.content_type.as_ref()) {
+    if let Some(content_type) = content_type {
         request = request.header(CONTENT_TYPE, content_type);
     }
     for (name, value) in payment.iter().flat_map(|payment| &payment.headers) {
         request = request.header(name, value);
     }
-    let request =
-        request.body(body.map(|body| body.bytes.clone()).unwrap_or_default()).map_err(|error| {
-            Cause::argument("url", format!("gives a request that cannot be sent: {error}"))
-        })?;
+    let mut request = request.body(body).map_err(|error| {
+        Cause::argument("url", format!("gives a request that cannot be sent: {error}"))
+    })?;
+    own_headers.add_to(request.headers_mut(), &target.url);
     let response = http.open_with_retry(request, *limits, *retry_until).await;
     response.map_err(|error| failure(&target.url, &error))
 }

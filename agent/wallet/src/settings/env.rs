@@ -15,8 +15,19 @@ use super::{KEY_FILE, name, read_text, rules};
 
 const ENV_FILE: &str = ".env";
 /// How this program's variables begin. Another program's lines in a shared file are not judged.
-const PREFIXES: [&str; 7] =
-    ["STELLAR", "PAYER_", "ASSET_", "INDEX_", "FACILITATOR_", "SELLER_", "HORIZON_"];
+const PREFIXES: [&str; 11] = [
+    "STELLAR",
+    "PAYER_",
+    "ASSET_",
+    "INDEX_",
+    "FACILITATOR_",
+    "SELLER_",
+    "HORIZON_",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "NO_PROXY",
+];
 /// Stands in for `$` while dotenvy reads a file, since it cannot be told not to expand variables.
 /// With `PAYER_SECRET=${PAYER_SECRET}` any `./.env` would claim a key from elsewhere as its own,
 /// and a limit of `$5` would vanish.
@@ -146,17 +157,8 @@ impl Env {
         (!self.tightening.is_empty()).then(fill)
     }
 
-    /// MCP hosts start servers without a shell, so nothing else would expand `~`.
     fn path(&self, name: &str) -> Result<Option<PathBuf>, Rejection> {
-        self.parse(name, |path| match path.strip_prefix("~/") {
-            Some(rest) => {
-                etcetera::home_dir().map(|home| home.join(rest)).map_err(|e| e.to_string())
-            }
-            None if path.starts_with(['$', '%']) => {
-                Err("variables are not expanded, so write the path out or begin with ~/".into())
-            }
-            None => std::path::absolute(path).map_err(|error| error.to_string()),
-        })
+        self.parse(name, absolute)
     }
 
     fn over(mut self, mut file: Values, path: PathBuf) -> Self {
@@ -201,6 +203,17 @@ impl Env {
             )
         });
         self.over(taken, path)
+    }
+}
+
+/// MCP hosts start servers without a shell, so nothing else would expand `~`.
+pub(super) fn absolute(path: &str) -> Result<PathBuf, String> {
+    match path.strip_prefix("~/") {
+        Some(rest) => etcetera::home_dir().map(|home| home.join(rest)).map_err(|e| e.to_string()),
+        None if path.starts_with(['$', '%']) => {
+            Err("variables are not expanded, so write the path out or begin with ~/".into())
+        }
+        None => std::path::absolute(path).map_err(|error| error.to_string()),
     }
 }
 

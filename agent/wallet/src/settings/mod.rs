@@ -3,12 +3,13 @@
 mod env;
 mod rules;
 mod text_file;
+mod traffic;
 
 use std::{ops::RangeInclusive, path::PathBuf};
 
 use secrecy::{ExposeSecret, SecretString};
 use stellarsight_core::{Amount, Credentials, Network, Policy};
-use stellarsight_http::{Guard, urls};
+use stellarsight_http::{Guard, Proxies, urls};
 use stellarsight_rejection::{Code, Rejection};
 use url::Url;
 
@@ -51,10 +52,18 @@ pub struct Settings {
     pub home: PathBuf,
     /// Where a URL that a model or a listing chose may lead.
     pub guard: Guard,
+    pub proxies: Proxies,
+    /// The folders from which a model may send files.
+    pub upload_folders: Vec<PathBuf>,
+    /// Of one answer, after decompression. What comes past it is not read.
+    pub answer_bytes_max: u64,
+    /// Of all stored answers together. Once unread ones fill it, nothing more is bought.
+    pub answer_store_bytes_max: u64,
     pub credentials: Credentials,
     /// The key itself. It wins over `key_file`.
     pub secret: Option<SecretString>,
     pub key_file: PathBuf,
+    pub(crate) env_file: Option<PathBuf>,
     notice: Option<String>,
     pub(crate) from_stray_file: bool,
 }
@@ -72,6 +81,11 @@ impl Settings {
             key_file: home.join(KEY_FILE),
             home,
             guard: Guard::default(),
+            proxies: Proxies::default(),
+            upload_folders: Vec::new(),
+            answer_bytes_max: traffic::ANSWER_BYTES_DEFAULT,
+            answer_store_bytes_max: traffic::ANSWERS_STORED_DEFAULT * traffic::ANSWER_BYTES_DEFAULT,
+            env_file: None,
             credentials: Credentials::default(),
             secret: None,
             notice: None,
@@ -86,11 +100,17 @@ impl Settings {
         let credentials = env.parse(name::CREDENTIALS, |kind| {
             kind.parse().map_err(|_| "expected `address` or `address-v2`".into())
         })?;
+        let (answer_bytes_max, answer_store_bytes_max) = traffic::answer_limits(env)?;
         Ok(Self {
             rpc_url: rpc_url(env, network)?,
             policy: rules::policy(env, network)?,
             home: env.home()?,
             guard: guard(env)?,
+            proxies: traffic::proxies(env)?,
+            upload_folders: traffic::upload_folders(env)?,
+            answer_bytes_max,
+            answer_store_bytes_max,
+            env_file: env.file().map(Into::into),
             credentials: credentials.unwrap_or_default(),
             secret: env.get(name::SECRET).map(Into::into),
             key_file: env.key_file()?,

@@ -96,7 +96,7 @@ fn a_kill_at_any_moment_of_the_migration_loses_nothing() {
         assert!(lasts < PATIENCE);
     }
     assert!(kills_inside > 0, "no kill fell inside the migration");
-    let answers = "SELECT count(DISTINCT payment), sum(length(data)) FROM answer_chunk";
+    let answers = "SELECT count(*), sum(length(data)) FROM answer_body";
     assert_eq!(numbers(rig.journal(), answers), before.1);
     assert_eq!(rig.json(&PAY[..2])["money"], "moved");
 }
