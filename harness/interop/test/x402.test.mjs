@@ -100,7 +100,7 @@ test("the official Bazaar client reads our index, whose listings pass the offici
   const { items } = await bazaar.listResources({ limit: 100 });
   const ours = items.filter(({ resource }) => resource.startsWith(variable("SELLER_URL")));
 
-  assert.equal(ours.length, 14);
+  assert.equal(ours.length, 19);
   for (const { extensions } of ours) {
     assert.deepEqual(validateDiscoveryExtension(extensions.bazaar), { valid: true });
     assert.deepEqual(validateDiscoveryExtensionSpec(extensions.bazaar), { valid: true });

@@ -45,12 +45,9 @@ impl Trip {
     pub(super) async fn run(mut self, mut sender: Reply) {
         let mut served = None;
         let delivery = self.travel(&mut served, &mut sender).await;
-        let cut = self
-            .harm
-            .faults
-            .iter()
-            .map(|armed| &armed.fault)
-            .find(|fault| matches!(fault.effect, Effect::Truncate | Effect::EndlessBody));
+        let cut = self.harm.faults.iter().map(|armed| &armed.fault).find(|fault| {
+            matches!(fault.effect, Effect::Truncate | Effect::Stall | Effect::EndlessBody)
+        });
         let (outcome, answer) = match delivery {
             Err(Broken::Refused) => (Outcome::Refused, Err(Broken::Refused)),
             _ if sender.is_closed() => (Outcome::Abandoned, Err(Broken::Dropped)),
@@ -174,6 +171,17 @@ fn response(mut reply: Message, cut: Option<&Fault>, healed: &CancellationToken)
                 .map_or(reply.body.len() / 2, |bytes| reply.body.len().min(bytes as usize));
             let broken = async {
                 sleep(FLUSH_TIME).await;
+                Err(io::Error::other(Broken::Dropped))
+            };
+            Body::from_stream(
+                stream::iter([Ok(reply.body.slice(..kept))]).chain(stream::once(broken)),
+            )
+        }
+        Some(fault) if fault.effect == Effect::Stall => {
+            let kept = reply.body.len().min(fault.bytes.map_or(usize::MAX, |bytes| bytes as usize));
+            let healed = healed.clone();
+            let broken = async move {
+                healed.cancelled().await;
                 Err(io::Error::other(Broken::Dropped))
             };
             Body::from_stream(

@@ -16,7 +16,7 @@ use url::Url;
 use super::{Broken, Net, Sender};
 
 /// Above every request limit of the servers behind, so that each is theirs to enforce.
-const REQUEST_BYTES_MAX: usize = 16 << 20;
+const REQUEST_BYTES_MAX: usize = 160 << 20;
 /// The rest after a failed accept, which usually means that descriptors ran out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
@@ -69,7 +69,7 @@ impl Net {
         let (mut head, body) = request.into_parts();
         let Ok(body) = axum::body::to_bytes(Body::new(body), REQUEST_BYTES_MAX).await else {
             let mut refusal =
-                Response::new(Body::from("The request is over 16 MiB, or broke off."));
+                Response::new(Body::from("The request is over 160 MiB, or broke off."));
             *refusal.status_mut() = StatusCode::PAYLOAD_TOO_LARGE;
             return Ok(refusal);
         };

@@ -46,6 +46,8 @@ pub enum Effect {
     PatchRequest,
     /// The connection breaks after `bytes` of the reply's body.
     Truncate,
+    /// The connection stays open and silent after `bytes` of the reply's body.
+    Stall,
     /// The reply's body never ends: `bytes` more every `by`.
     EndlessBody,
     /// The sender's RPC node is `ledgers` behind the network.
@@ -75,7 +77,7 @@ impl Effect {
             Self::Answer | Self::ReplaceReply => (&[], &["status", "headers", "body", "set"]),
             Self::Patch => (&[], &["status", "headers", "body", "copy", "remove", "set"]),
             Self::PatchRequest => (&[], &["headers", "body", "copy", "remove", "set"]),
-            Self::Truncate => (&[], &["bytes"]),
+            Self::Truncate | Self::Stall => (&[], &["bytes"]),
             Self::EndlessBody => (&[], &["bytes", "by"]),
             Self::Lag | Self::Ahead => (&["ledgers"], &[]),
         }

@@ -84,6 +84,18 @@ pub struct Sale {
     pub valid_for: Option<Span>,
     /// Text as it stands; anything else as JSON.
     pub answer: Option<toml::Value>,
+    /// Answers with this many bytes of numbered lines.
+    pub answer_bytes: Option<u32>,
+    /// Answers with these bytes, of the type in `headers`.
+    pub answer_base64: Option<String>,
+    /// Answers with a PNG of about 40 KB.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub picture: bool,
+    /// Answers with an event stream: one event for each text.
+    pub events: Option<Vec<String>>,
+    /// The headers of the answer.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub headers: IndexMap<String, String>,
     /// Answers with the request that it was sent.
     #[serde(default, skip_serializing_if = "is_default")]
     pub echo: bool,

@@ -1,6 +1,7 @@
 //! A world's facilitator, seller and Bazaars.
 
-use http::Method;
+use base64::{Engine, engine::general_purpose::STANDARD};
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 use stellarsight_stub_bazaar::{Bazaar, Dialect, Listing, filler};
@@ -11,7 +12,7 @@ use stellarsight_stub_wire::{PaymentRequirements, client_of};
 use super::{PAYEE, World};
 use crate::scenario::{
     Offer, Sale, Setup, Stock, party,
-    template::{fill, fill_text},
+    template::{Lookup, fill, fill_text},
 };
 
 /// The account that pays the fees of the facilitator's transactions, and the one that bumps them.
@@ -127,15 +128,10 @@ impl World {
         let text = |text: &Option<String>| {
             fill(text, &lookup).map(|text| text.as_str().map(str::to_owned))
         };
-        let answer = match fill(&sale.answer, &lookup)? {
-            _ if sale.echo => Answer::Echo,
-            Value::Null => Answer::Json(json!({"sold": key})),
-            Value::String(text) => Answer::Text(text),
-            value => Answer::Json(value),
-        };
         Ok(Route {
             offers,
-            answer,
+            answer: answer(key, sale, &lookup)?,
+            headers: headers(sale, &lookup)?,
             status: sale.status.unwrap_or(usual.status),
             delay: sale.takes.unwrap_or_default().0,
             listed: sale.listed.unwrap_or(true),
@@ -230,4 +226,39 @@ impl World {
         );
         Ok(())
     }
+}
+
+fn answer(key: &str, sale: &Sale, lookup: Lookup) -> Result<Answer, String> {
+    let mut given = Vec::new();
+    given.extend(sale.echo.then_some(Answer::Echo));
+    given.extend(sale.picture.then_some(Answer::Picture));
+    given.extend(sale.answer_bytes.map(|bytes| Answer::Sized(bytes as usize)));
+    if let Some(encoded) = &sale.answer_base64 {
+        let bytes = STANDARD.decode(encoded).map_err(|_| "`answer-base64` is not base64")?;
+        given.push(Answer::Bytes(bytes.into()));
+    }
+    if let Some(events) = &sale.events {
+        let events = events.iter().map(|event| fill_text(event, lookup));
+        given.push(Answer::Events(events.collect::<Result<_, _>>()?));
+    }
+    match fill(&sale.answer, lookup)? {
+        Value::Null => {}
+        Value::String(text) => given.push(Answer::Text(text)),
+        value => given.push(Answer::Json(value)),
+    }
+    if given.len() > 1 {
+        return Err("a sale has one answer, and this one names several".into());
+    }
+    Ok(given.pop().unwrap_or_else(|| Answer::Json(json!({"sold": key}))))
+}
+
+fn headers(sale: &Sale, lookup: Lookup) -> Result<HeaderMap, String> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in &sale.headers {
+        let value = HeaderValue::try_from(fill_text(value, lookup)?).ok();
+        let header = HeaderName::try_from(name).ok().zip(value);
+        let (name, value) = header.ok_or_else(|| format!("`{name}` cannot be sent as a header"))?;
+        headers.insert(name, value);
+    }
+    Ok(headers)
 }

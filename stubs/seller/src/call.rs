@@ -1,21 +1,40 @@
 //! One request for a route, whatever carried it, and the handler that answers it.
 
-use std::{io::Write, time::SystemTime};
+use std::{
+    io::Write,
+    time::{Duration, SystemTime},
+};
 
 use bytes::Bytes;
-use http::StatusCode;
-use serde_json::{Value, json};
-use stellarsight_stub_wire::Object;
+use http::{HeaderMap, StatusCode, header::AUTHORIZATION};
+use serde_json::Value;
+use stellarsight_stub_wire::{Object, header::X_PAYMENT};
 
-use crate::route::{Answer, Param, Route};
+use crate::{
+    Seller,
+    form::Part,
+    reply::{Content, Reply},
+    route::{Answer, Param, Route},
+    services,
+};
 
 /// Computes an answer, or says which parameter is wrong.
 pub type Service = fn(&Arguments) -> Result<Value, String>;
+
+/// A built-in service that decides its whole reply: status, headers and any kind of body.
+#[derive(Clone, Copy, Debug)]
+pub struct Handler {
+    /// What its listing says that it answers.
+    pub(crate) media_type: &'static str,
+    pub(crate) respond: fn(&Seller, &Arguments) -> Result<Reply, String>,
+}
 
 /// The parameters of a call, from its path, query string and body together.
 #[derive(Clone, Debug)]
 pub struct Arguments {
     pub values: Object,
+    /// The parts of a multipart body that have a file name.
+    pub files: Vec<Part>,
     pub now: SystemTime,
 }
 
@@ -44,8 +63,18 @@ impl Arguments {
         }
     }
 
+    /// Like [`integer`](Self::integer), with a value for when it is left out.
+    pub fn integer_or(&self, name: &str, min: i64, max: i64, usual: i64) -> Result<i64, String> {
+        if self.has(name) { self.integer(name, min, max) } else { Ok(usual) }
+    }
+
     fn check(&self, param: &Param) -> Result<(), String> {
         let Param { name, choices, .. } = param;
+        if param.is_file {
+            let is_given = self.files.iter().any(|file| file.name == *name);
+            let cause = format!("`{name}` must be a file in a multipart/form-data body");
+            return if is_given || !param.required { Ok(()) } else { Err(cause) };
+        }
         if !self.has(name) {
             return if param.required { Err(format!("`{name}` is required")) } else { Ok(()) };
         }
@@ -67,53 +96,44 @@ pub(crate) struct Call {
     pub(crate) echo: Value,
 }
 
-/// What a handler answered.
-#[derive(Clone)]
-pub(crate) struct Reply {
-    pub(crate) status: StatusCode,
-    pub(crate) content: Content,
-}
-
-#[derive(Clone)]
-pub(crate) enum Content {
-    Json(Value),
-    /// UTF-8.
-    Text(Bytes),
-}
-
-impl Reply {
-    pub(crate) fn error(status: StatusCode, cause: &str) -> Self {
-        Self { status, content: Content::Json(json!({ "error": cause })) }
-    }
-
-    pub(crate) fn failed(&self) -> bool {
-        self.status.as_u16() >= 400
-    }
-}
-
-pub(crate) async fn run_handler(route: &Route, call: &Call) -> Reply {
+pub(crate) async fn run_handler(seller: &Seller, route: &Route, call: &Call) -> Reply {
     if !route.delay.is_zero() {
         tokio::time::sleep(route.delay).await;
     }
-    let status = StatusCode::from_u16(route.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    match content(route, call) {
-        Ok(content) => Reply { status, content },
-        Err(cause) => Reply::error(StatusCode::BAD_REQUEST, &cause),
-    }
+    answer(seller, route, call)
+        .unwrap_or_else(|cause| Reply::error(StatusCode::BAD_REQUEST, &cause))
 }
 
-fn content(route: &Route, call: &Call) -> Result<Content, String> {
+fn answer(seller: &Seller, route: &Route, call: &Call) -> Result<Reply, String> {
     let arguments = || call.arguments.as_ref().map_err(String::clone);
     for param in &route.params {
         arguments()?.check(param)?;
     }
-    Ok(match &route.answer {
+    let content = match &route.answer {
         Answer::Json(value) => Content::Json(value.clone()),
+        Answer::Text(text) if text.is_empty() => Content::Empty,
         Answer::Text(text) => Content::Text(text.clone().into()),
         Answer::Sized(bytes) => Content::Text(numbered_lines(*bytes)),
+        Answer::Bytes(bytes) => Content::Binary(route.media_type().to_owned(), bytes.clone()),
+        Answer::Picture => services::usual_picture()?,
+        Answer::Events(events) => Content::Events { data: events.clone(), gap: Duration::ZERO },
         Answer::Echo => Content::Json(call.echo.clone()),
         Answer::Service(compute) => Content::Json(compute(arguments()?)?),
-    })
+        Answer::Handler(handler) => return (handler.respond)(seller, arguments()?),
+    };
+    let status = StatusCode::from_u16(route.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    Ok(Reply { status, headers: route.headers.clone(), content })
+}
+
+/// Adds a request's own headers to its echo, if it has any.
+pub(crate) fn echo_headers(echo: &mut Value, headers: &HeaderMap) {
+    for name in headers.keys() {
+        if name == AUTHORIZATION || (name.as_str().starts_with("x-") && name != X_PAYMENT) {
+            let values = headers.get_all(name).iter();
+            let values: Vec<_> = values.map(|it| String::from_utf8_lossy(it.as_bytes())).collect();
+            echo["headers"][name.as_str()] = values.join(", ").into();
+        }
+    }
 }
 
 fn numbered_lines(bytes: usize) -> Bytes {

@@ -7,7 +7,7 @@ use stellarsight_stub_wire::{
 
 use crate::{
     Manner, recovery,
-    route::{Answer, Param, Route},
+    route::{Param, Route},
 };
 
 pub(crate) const JSON_SCHEMA: &str = "https://json-schema.org/draft/2020-12/schema";
@@ -25,14 +25,13 @@ pub(crate) fn challenge(route: &Route, url: &str, path_params: &Object) -> Payme
     for offer in accepts.iter_mut().filter(|_| route.upfront) {
         offer.extra.get_or_insert_default().insert("paymentFlow".to_owned(), "upfront".into());
     }
-    let mime_type = if is_text(route) { "text/plain" } else { "application/json" };
     PaymentRequired {
         x402_version: X402_VERSION,
         error: None,
         resource: ResourceInfo {
             url: url.to_owned(),
             description: Some(route.description.clone().unwrap_or_default()),
-            mime_type: Some(mime_type.to_owned()),
+            mime_type: Some(route.media_type().to_owned()),
             service_name: route.name.clone(),
             tags: Some(route.tags.clone()).filter(|tags| !tags.is_empty()),
             icon_url: None,
@@ -42,8 +41,12 @@ pub(crate) fn challenge(route: &Route, url: &str, path_params: &Object) -> Payme
     }
 }
 
-fn is_text(route: &Route) -> bool {
-    matches!(route.answer, Answer::Text(_) | Answer::Sized(_))
+fn output_type(route: &Route) -> &'static str {
+    match route.media_type() {
+        "application/json" => "json",
+        other if other.starts_with("text/") => "text",
+        _ => "binary",
+    }
 }
 
 /// The `bazaar` extension: examples in `info`, and a schema that `info` is valid against.
@@ -53,7 +56,7 @@ fn bazaar(route: &Route, path_params: &Object) -> Value {
         None => http_input(route, path_params),
     };
     let mut extension = json!({
-        "info": { "input": null, "output": { "type": if is_text(route) { "text" } else { "json" } } },
+        "info": { "input": null, "output": { "type": output_type(route) } },
         "schema": {
             "$schema": JSON_SCHEMA,
             "type": "object",
@@ -120,8 +123,9 @@ fn http_input(route: &Route, path_params: &Object) -> (Value, Value) {
     }
     let place = if route.takes_body() { "body" } else { "queryParams" };
     if route.takes_body() {
-        input["bodyType"] = "json".into();
-        properties["bodyType"] = json!({ "type": "string", "enum": ["json"] });
+        let body_type = if route.takes_files() { "form-data" } else { "json" };
+        input["bodyType"] = body_type.into();
+        properties["bodyType"] = json!({ "type": "string", "enum": [body_type] });
     }
     input[place] = examples(others.iter().copied()).into();
     properties[place] = object_schema(others);
@@ -137,6 +141,9 @@ pub(crate) fn object_schema<'a>(params: impl IntoIterator<Item = &'a Param>) -> 
     for param in params {
         let mut schema = schema_of(&param.example);
         schema["description"] = param.description.as_str().into();
+        if param.is_file {
+            schema["format"] = "binary".into();
+        }
         if !param.choices.is_empty() {
             schema["enum"] = json!(param.choices);
         }

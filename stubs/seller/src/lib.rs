@@ -1,4 +1,4 @@
-//! An x402 seller: a dozen services and two MCP tools, plus whatever routes a scenario adds.
+//! An x402 seller: built-in services and MCP tools, plus whatever routes a scenario adds.
 //!
 //! It verifies and settles through a facilitator, in the manner of the official middleware or
 //! of STELLARSIGHT's seller. A route is honest unless it is given a [`Lie`].
@@ -7,9 +7,11 @@ mod call;
 mod challenge;
 mod config;
 mod facilitator;
+mod form;
 mod lie;
 mod mcp;
 mod recovery;
+mod reply;
 mod route;
 mod sale;
 mod services;
@@ -20,16 +22,17 @@ use std::{collections::HashMap, sync::Arc, time::SystemTime};
 use parking_lot::{Mutex, MutexGuard};
 use stellarsight_stub_wire::{FacilitatorRequest, Object, PaymentRequired, PaymentRequirements};
 
-use self::{
-    call::Reply,
-    facilitator::{Facilitator, Receipt},
-    recovery::Answers,
-};
 pub use self::{
-    call::{Arguments, Service},
+    call::{Arguments, Handler, Service},
     config::{Manner, SellerConfig},
+    form::Part,
     lie::Lie,
     route::{Answer, ChallengeForm, Identifier, Param, Route},
+};
+use self::{
+    facilitator::{Facilitator, Receipt},
+    recovery::Answers,
+    reply::Reply,
 };
 
 /// A handle to one seller. Clones share it.
@@ -48,6 +51,8 @@ struct Books {
     answers: Answers,
     last_receipt: Option<Receipt>,
     held: Vec<FacilitatorRequest>,
+    jobs: services::Jobs,
+    completions: u64,
 }
 
 impl Seller {

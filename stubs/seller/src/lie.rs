@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 use stellarsight_stub_wire::{FacilitatorRequest, SettleResponse};
 
 use crate::{
-    call::Reply,
     facilitator::{Receipt, Setback},
+    reply::Reply,
     sale::{Outcome, Sale},
 };
 

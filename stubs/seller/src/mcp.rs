@@ -8,6 +8,7 @@ use axum::{
     Json,
     response::{IntoResponse, Response},
 };
+use base64::{Engine, engine::general_purpose::STANDARD};
 use http::{Method, StatusCode, header::ALLOW, request::Parts};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -15,8 +16,9 @@ use stellarsight_stub_wire::{Object, PaymentPayload, PaymentRequired};
 
 use crate::{
     Seller,
-    call::{Arguments, Call, Content, Reply},
+    call::{Arguments, Call, echo_headers},
     challenge::object_schema,
+    reply::{Content, Reply},
     route::{ChallengeForm, Route},
     sale::{Outcome, ask_again, transact},
     web,
@@ -111,10 +113,12 @@ async fn call_tool(
 ) -> Response {
     let (manner, form) = (seller.manner(), route.challenge);
     let values = params["arguments"].as_object().cloned().unwrap_or_default();
+    let mut echo = json!({ "tool": route.tool, "arguments": values });
+    echo_headers(&mut echo, &head.headers);
     let call = Call {
         url: seller.url(&route.path),
-        echo: json!({ "tool": route.tool, "arguments": values }),
-        arguments: Ok(Arguments { values, now: seller.now() }),
+        echo,
+        arguments: Ok(Arguments { values, files: Vec::new(), now: seller.now() }),
         path_params: Object::new(),
     };
     let over_http = form == ChallengeForm::Http402;
@@ -140,6 +144,22 @@ fn tool_result(reply: Reply) -> Value {
     let failed = reply.failed();
     match reply.content {
         Content::Text(text) => blocks(&String::from_utf8_lossy(&text), None, failed),
+        Content::Events { data, .. } => blocks(&data.join("\n"), None, failed),
+        Content::Empty => result_of(json!([]), failed),
+        Content::Binary(media_type, bytes) => {
+            let data = STANDARD.encode(bytes);
+            let block = match media_type.split_once('/') {
+                Some((kind @ ("image" | "audio"), _)) => {
+                    json!({ "type": kind, "data": data, "mimeType": media_type })
+                }
+                _ => json!({
+                    "type": "resource",
+                    "resource": { "uri": "seller:answer", "blob": data, "mimeType": media_type },
+                }),
+            };
+            result_of(json!([block]), failed)
+        }
+        Content::Download(_) => blocks("A download is served over plain HTTP only", None, true),
         Content::Json(value) => {
             blocks(&value.to_string(), (value.is_object() && !failed).then_some(value), failed)
         }
@@ -160,12 +180,15 @@ fn demand(id: &Value, challenge: &PaymentRequired, form: ChallengeForm) -> Respo
 }
 
 fn blocks(text: &str, structured: Option<Value>, is_error: bool) -> Value {
-    let content = json!([{ "type": "text", "text": text }]);
-    let mut answer = json!({ "resultType": "complete", "content": content, "isError": is_error });
+    let mut answer = result_of(json!([{ "type": "text", "text": text }]), is_error);
     if let Some(structured) = structured {
         answer["structuredContent"] = structured;
     }
     answer
+}
+
+fn result_of(content: Value, is_error: bool) -> Value {
+    json!({ "resultType": "complete", "content": content, "isError": is_error })
 }
 
 fn result(id: &Value, result: Value) -> Response {

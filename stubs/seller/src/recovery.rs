@@ -9,8 +9,8 @@ use stellarsight_stub_wire::PaymentPayload;
 use tokio::sync::Mutex;
 
 use crate::{
-    call::Reply,
     challenge::JSON_SCHEMA,
+    reply::Reply,
     route::Identifier,
     sale::{Outcome, Sale},
 };

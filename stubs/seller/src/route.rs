@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
-use http::Method;
+use bytes::Bytes;
+use http::{HeaderMap, Method, header::CONTENT_TYPE};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stellarsight_stub_wire::PaymentRequirements;
 
-use crate::{call::Service, lie::Lie};
+use crate::{
+    call::{Handler, Service},
+    lie::Lie,
+};
 
 /// Where the seller's MCP tools are served, unless a route says otherwise.
 const MCP_PATH: &str = "/mcp";
@@ -25,6 +29,8 @@ pub struct Route {
     pub answer: Answer,
     /// The status of the answer. From 400 up, an MCP tool's result is an error.
     pub status: u16,
+    /// The headers of the answer, over HTTP.
+    pub headers: HeaderMap,
     /// How long the handler takes.
     pub delay: Duration,
     /// Whether the challenge has a `bazaar` extension, and the route is among the listings.
@@ -53,6 +59,7 @@ impl Route {
             offers: Vec::new(),
             answer: Answer::Echo,
             status: 200,
+            headers: HeaderMap::new(),
             delay: Duration::ZERO,
             listed: true,
             name: None,
@@ -81,9 +88,29 @@ impl Route {
         (&self.path, &self.method, &self.tool) == (&other.path, &other.method, &other.tool)
     }
 
-    /// Whether parameters travel in a JSON body rather than in the query string.
+    /// Whether parameters travel in the body rather than in the query string.
     pub(crate) fn takes_body(&self) -> bool {
         matches!(self.method, Method::POST | Method::PUT | Method::PATCH)
+    }
+
+    /// Whether its body is a multipart form.
+    pub(crate) fn takes_files(&self) -> bool {
+        self.params.iter().any(|param| param.is_file)
+    }
+
+    /// The type of its answer, without parameters.
+    pub(crate) fn media_type(&self) -> &str {
+        if let Some(Ok(given)) = self.headers.get(CONTENT_TYPE).map(|value| value.to_str()) {
+            return given.split(';').next().unwrap_or(given).trim();
+        }
+        match &self.answer {
+            Answer::Json(_) | Answer::Echo | Answer::Service(_) => "application/json",
+            Answer::Text(_) | Answer::Sized(_) => "text/plain",
+            Answer::Bytes(_) => "application/octet-stream",
+            Answer::Picture => "image/png",
+            Answer::Events(_) => "text/event-stream",
+            Answer::Handler(handler) => handler.media_type,
+        }
     }
 
     pub(crate) fn path_params(&self) -> impl Iterator<Item = &str> {
@@ -109,13 +136,21 @@ impl Route {
 #[derive(Clone, Debug)]
 pub enum Answer {
     Json(Value),
+    /// An empty text is no body at all.
     Text(String),
     /// Numbered lines of text, this many bytes in all, so that a missing piece shows.
     Sized(usize),
+    /// Of the type in the route's `Content-Type` header.
+    Bytes(Bytes),
+    /// A PNG of about 40 KB.
+    Picture,
+    /// An event stream with one event for each text.
+    Events(Vec<String>),
     /// The request as it arrived, without its payment.
     Echo,
     /// Computed from the parameters.
     Service(Service),
+    Handler(Handler),
 }
 
 /// One parameter. Its type is its example's, and its place follows from the route.
@@ -127,6 +162,8 @@ pub struct Param {
     pub required: bool,
     /// The only values allowed, if there are any.
     pub choices: Vec<String>,
+    /// Makes it a file, and the body a multipart form.
+    pub is_file: bool,
 }
 
 impl Param {
@@ -137,6 +174,7 @@ impl Param {
             example: example.into(),
             required: false,
             choices: Vec::new(),
+            is_file: false,
         }
     }
 

@@ -7,9 +7,10 @@ use stellarsight_stub_wire::{FacilitatorRequest, PaymentPayload, PaymentRequired
 
 use crate::{
     Manner, Seller,
-    call::{Call, Reply, run_handler},
+    call::{Call, run_handler},
     challenge::{challenge, matching_offer},
     facilitator::{Facilitator, Receipt, Setback},
+    reply::Reply,
     route::Route,
 };
 
@@ -39,7 +40,8 @@ pub(crate) async fn transact(
     payment: Option<PaymentPayload>,
 ) -> Outcome {
     if route.offers.is_empty() {
-        return Outcome::Answered(seller.deliver(&route, run_handler(&route, &call).await), None);
+        let reply = run_handler(seller, &route, &call).await;
+        return Outcome::Answered(seller.deliver(&route, reply), None);
     }
     let challenge = challenge(&route, &call.url, &call.path_params);
     let sale =
@@ -100,7 +102,7 @@ impl Sale {
     }
 
     pub(crate) async fn handle(&self) -> Reply {
-        run_handler(&self.route, &self.call).await
+        run_handler(&self.seller, &self.route, &self.call).await
     }
 
     pub(crate) fn answered(&self, reply: Reply, receipt: Option<Receipt>) -> Outcome {

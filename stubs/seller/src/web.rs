@@ -19,22 +19,33 @@ use stellarsight_stub_wire::{Object, PaymentPayload, PaymentRequired, X402_VERSI
 
 use crate::{
     Manner, Seller,
-    call::{Arguments, Call, Content, Reply},
+    call::{Arguments, Call, echo_headers},
     facilitator::{Receipt, Setback},
-    mcp,
-    route::{ChallengeForm, Route},
+    form, mcp,
+    reply::Reply,
+    route::{Answer, ChallengeForm, Route},
     sale::{Outcome, ask_again, transact},
 };
 
-const REQUEST_BYTES_MAX: usize = 2 << 20;
+/// A request is held in memory whole.
+const UPLOAD_BYTES_MAX: usize = 128 << 20;
+/// For a service or tool that works on a tree of its JSON.
+const JSON_BYTES_MAX: usize = 2 << 20;
 
 /// Routes change while the seller runs, so one handler looks each request up.
 pub(crate) fn router(seller: Seller) -> Router {
-    Router::new().fallback(serve).layer(DefaultBodyLimit::max(REQUEST_BYTES_MAX)).with_state(seller)
+    Router::new().fallback(serve).layer(DefaultBodyLimit::max(UPLOAD_BYTES_MAX)).with_state(seller)
 }
 
 async fn serve(State(seller): State<Seller>, head: Parts, body: Bytes) -> Response {
     let at_path = seller.routes_at(head.uri.path());
+    let takes_json = |route: &Arc<Route>| {
+        route.tool.is_some() || !(route.params.is_empty() || route.takes_files())
+    };
+    if body.len() > JSON_BYTES_MAX && at_path.iter().any(takes_json) {
+        return Reply::error(StatusCode::PAYLOAD_TOO_LARGE, "the body is over 2 MiB")
+            .into_response();
+    }
     if at_path.iter().any(|route| route.tool.is_some()) {
         return mcp::serve(&seller, at_path, &head, &body).await;
     }
@@ -56,9 +67,9 @@ async fn serve(State(seller): State<Seller>, head: Parts, body: Bytes) -> Respon
     }
 }
 
-async fn sell(seller: &Seller, route: Arc<Route>, head: &Parts, body: &[u8]) -> Response {
+async fn sell(seller: &Seller, route: Arc<Route>, head: &Parts, body: &Bytes) -> Response {
     let (manner, form) = (seller.manner(), route.challenge);
-    let call = read_call(seller, &route, head, body);
+    let call = read_call(seller, &route, head, body).await;
     match transact(seller, route, call, payment(&head.headers, manner)).await {
         Outcome::Answered(reply, None) => reply.into_response(),
         Outcome::Answered(reply, Some(receipt)) => {
@@ -68,7 +79,7 @@ async fn sell(seller: &Seller, route: Arc<Route>, head: &Parts, body: &[u8]) -> 
     }
 }
 
-fn read_call(seller: &Seller, route: &Route, head: &Parts, body: &[u8]) -> Call {
+async fn read_call(seller: &Seller, route: &Route, head: &Parts, body: &Bytes) -> Call {
     let in_path = route.match_path(head.uri.path()).unwrap_or_default();
     let path_params: Object = in_path
         .into_iter()
@@ -77,22 +88,36 @@ fn read_call(seller: &Seller, route: &Route, head: &Parts, body: &[u8]) -> Call 
         })
         .collect();
     let in_query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-    let in_body = if body.is_empty() { Ok(Object::new()) } else { serde_json::from_slice(body) };
-    let arguments =
-        in_body.map_err(|_| "the body must be a JSON object".to_owned()).map(|mut values| {
-            if !route.takes_body() {
-                values = in_query.map(|(name, value)| (name.into_owned(), value.into())).collect();
-            }
-            values.extend(path_params.clone());
-            Arguments { values, now: seller.now() }
-        });
-    let echo = json!({
+    let parts = form::parts(&head.headers, body).await;
+    let in_body = match &parts {
+        Some(parts) => parts.clone().map(form::fields_and_files),
+        None if body.is_empty() => Ok((Object::new(), Vec::new())),
+        None => match serde_json::from_slice(body) {
+            Ok(values) => Ok((values, Vec::new())),
+            Err(_) => Err("the body must be a JSON object or a multipart form".to_owned()),
+        },
+    };
+    let arguments = in_body.map(|(mut values, files)| {
+        if !route.takes_body() {
+            values = in_query.map(|(name, value)| (name.into_owned(), value.into())).collect();
+        }
+        values.extend(path_params.clone());
+        Arguments { values, files, now: seller.now() }
+    });
+    let mut echo = json!({
         "method": head.method.as_str(),
         "path": head.uri.path(),
         "query": head.uri.query(),
         "contentType": head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()),
-        "body": String::from_utf8_lossy(body),
     });
+    // A body may be large, and only these two read its copy.
+    if matches!(route.answer, Answer::Echo) || route.identifier.is_some() {
+        echo["body"] = String::from_utf8_lossy(body).into();
+    }
+    echo_headers(&mut echo, &head.headers);
+    if let Some(Ok(parts)) = &parts {
+        echo["parts"] = parts.iter().map(form::Part::echo).collect();
+    }
     let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
     Call { url: seller.url(target), arguments, path_params, echo }
 }
@@ -148,15 +173,4 @@ pub(crate) fn demand(
         }
     };
     (StatusCode::PAYMENT_REQUIRED, headers, Json(body)).into_response()
-}
-
-impl IntoResponse for Reply {
-    fn into_response(self) -> Response {
-        match self.content {
-            Content::Json(value) => (self.status, Json(value)).into_response(),
-            Content::Text(text) => {
-                (self.status, [(CONTENT_TYPE, "text/plain; charset=utf-8")], text).into_response()
-            }
-        }
-    }
 }

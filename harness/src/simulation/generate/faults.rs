@@ -61,6 +61,7 @@ impl Weather {
             | Effect::DropRequest
             | Effect::DropReply
             | Effect::Truncate => {}
+            Effect::Stall => fault.bytes = dice.pick(&[None, Some(0), Some(10)]),
             Effect::Delay | Effect::DelayReply => fault.by = Some(dice.span()),
             Effect::EndlessBody => (fault.bytes, fault.by) = (Some(1), Some(dice.read(&["9s"]))),
             Effect::Answer | Effect::ReplaceReply => {

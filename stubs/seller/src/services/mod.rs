@@ -1,9 +1,13 @@
 //! The built-in services. Each computes its answer from its parameters.
 
 mod calendar;
+mod completion;
 mod documents;
+mod files;
+mod jobs;
 mod measures;
 mod money;
+mod picture;
 mod places;
 
 use std::{sync::LazyLock, time::UNIX_EPOCH};
@@ -11,9 +15,10 @@ use std::{sync::LazyLock, time::UNIX_EPOCH};
 use http::Method;
 use serde_json::{Value, json};
 
+pub(crate) use self::{files::download_chunks, jobs::Jobs, picture::usual_picture};
 use crate::{
     SellerConfig,
-    call::{Arguments, Service},
+    call::{Arguments, Handler, Service},
     challenge::examples,
     route::{Answer, Param, Route},
 };
@@ -27,7 +32,7 @@ enum Price {
 }
 
 /// The same for every seller, and a simulation makes many.
-static SERVICES: LazyLock<[(Route, Price); 14]> = LazyLock::new(|| {
+static SERVICES: LazyLock<[(Route, Price); 20]> = LazyLock::new(|| {
     [
         (money::exchange_rate(), Price::Usdc(100_000)),
         (documents::invoice_reader(), Price::Usdc(500_000)),
@@ -41,6 +46,12 @@ static SERVICES: LazyLock<[(Route, Price); 14]> = LazyLock::new(|| {
         (measures::statistics(), Price::Usdc(40_000)),
         (measures::contrast(), Price::Usdc(5_000)),
         (calendar::time(), Price::Free),
+        (completion::chat(), Price::Usdc(30_000)),
+        (jobs::prime_count(), Price::Usdc(60_000)),
+        (jobs::status(), Price::Free),
+        (files::checksums(), Price::Usdc(20_000)),
+        (picture::fractal(), Price::Usdc(80_000)),
+        (files::download(), Price::Usdc(100_000)),
         (documents::word_count(), Price::Usdc(20_000)),
         (measures::convert_units(), Price::Usdc(10_000)),
     ]
@@ -79,9 +90,21 @@ impl About {
 
     /// The listing's example of an answer is the real answer to its example parameters.
     fn serve(self, route: Route, service: Service) -> Route {
-        Route {
-            example: service(&Arguments { values: examples(&self.params), now: UNIX_EPOCH }).ok(),
+        let given =
+            Arguments { values: examples(&self.params), files: Vec::new(), now: UNIX_EPOCH };
+        self.describe(Route {
+            example: service(&given).ok(),
             answer: Answer::Service(service),
+            ..route
+        })
+    }
+
+    fn handle(self, method: Method, path: &str, handler: Handler) -> Route {
+        self.describe(Route { answer: Answer::Handler(handler), ..Route::http(method, path) })
+    }
+
+    fn describe(self, route: Route) -> Route {
+        Route {
             name: Some(self.name.to_owned()),
             description: Some(self.description.to_owned()),
             tags: self.tags.iter().map(|&tag| tag.to_owned()).collect(),

@@ -3,6 +3,7 @@
 
 mod lies;
 mod manners;
+mod media;
 mod services;
 mod tools;
 

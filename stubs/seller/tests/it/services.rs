@@ -18,12 +18,16 @@ async fn every_listing_is_valid_affordable_and_answers_its_own_example() {
     let shop = Shop::new(Manner::Official);
     let mut listings = shop.seller.listings();
     listings.retain(|listing| listing.resource.service_name.is_some());
-    assert_eq!(listings.len(), 14);
+    assert_eq!(listings.len(), 19);
     for listing in listings {
         let bazaar = &listing.extensions.as_ref().unwrap()["bazaar"];
         let input = &bazaar["info"]["input"];
         jsonschema::validate(&bazaar["schema"], &bazaar["info"]).unwrap();
         assert!(listing.accepts[0].atomic_amount().unwrap() <= 1_000_000);
+        // The others answer with no fixed JSON, and `media` tries each.
+        if bazaar["info"]["output"]["example"].is_null() {
+            continue;
+        }
 
         let answer = if let Some(tool) = input["toolName"].as_str() {
             jsonschema::validate(&input["inputSchema"], &input["example"]).unwrap();
@@ -126,6 +130,11 @@ async fn plain_words_find_each_service() {
         ("mortgage monthly payment", "/v1/loans/payment"),
         ("how far between two places", "/v1/geo/distance"),
         ("what time is it", "/v1/time"),
+        ("chat completion", "/v1/chat/completions"),
+        ("count primes", "/v1/jobs/primes"),
+        ("upload a file", "/v1/files/checksums"),
+        ("draw an image", "/v1/images/fractal"),
+        ("large download", "/v1/download"),
         ("count words", "/mcp#word_count"),
     ] {
         let target = format!("/discovery/search?query={}", query.replace(' ', "+"));
