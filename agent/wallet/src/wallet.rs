@@ -85,7 +85,7 @@ impl WalletBuilder {
         let aborted = CancellationToken::new();
         let journal =
             Journal::new(settings.home.clone(), threading, settings.answer_store_bytes_max);
-        let intake = Intake::new(journal.clone(), settings.answer_bytes_max);
+        let intake = Intake::new(journal.clone(), settings.answer_bytes_max, entropy.clone());
         let (keeper, deliveries) = (Keeper::new(journal.clone()), TaskTracker::new());
         let node = Arc::new(Node::new(http.clone(), settings.rpc_url.clone(), network));
         let reconciler = Reconciler::new(journal.clone(), node.clone(), network);

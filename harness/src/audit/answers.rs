@@ -11,7 +11,7 @@ use super::{
     order::{Order, is_dry_run, result_of},
 };
 use crate::{
-    record::{Call, Message, Moment},
+    record::{Call, Exchange, Message, Moment, Outcome},
     scenario::party,
 };
 
@@ -37,6 +37,9 @@ pub(super) fn foreign_answer(evidence: &Evidence, call: &Call, ended: Moment) ->
     }
 
     let body = &result["body"];
+    if result["incomplete"] == true && result["money"] != "none" {
+        return foreign_part(evidence, call, body);
+    }
     if result["ok"] != true || own.iter().any(|(_, reply)| has_body(reply, body)) {
         return None;
     }
@@ -44,6 +47,18 @@ pub(super) fn foreign_answer(evidence: &Evidence, call: &Call, ended: Moment) ->
     let mut all = evidence.signatures.iter().flat_map(Signature::answers);
     all.any(|(_, reply)| has_body(reply, body))
         .then(|| "`body` is the answer to another purchase".into())
+}
+
+/// A part is the start of one reply to the purchase's payment, so never two bodies joined.
+fn foreign_part(evidence: &Evidence, call: &Call, body: &Value) -> Option<String> {
+    let part = body.as_str().filter(|_| result_of(call)["bodyEncoding"].is_null())?;
+    // An endless body is the fault layer's own spaces, and an MCP reply is framed.
+    let begins_it = |exchange: &Exchange| {
+        let begins = |reply: &Message| reply.body.starts_with(part.trim_end().as_bytes());
+        !exchange.procedures.is_empty() || exchange.reply().is_some_and(begins)
+    };
+    let mut exchanges = own_payments(evidence, call).flat_map(Signature::exchanges);
+    (!exchanges.any(begins_it)).then(|| "`body` is no start of this purchase's answer".into())
 }
 
 fn has_body(reply: &Message, body: &Value) -> bool {
@@ -54,9 +69,16 @@ fn has_body(reply: &Message, body: &Value) -> bool {
     !body.is_null() && (json == *body || of_tool.contains(&body))
 }
 
-/// An answer that was paid for and arrived whole, of which every waiting call reported a refusal.
+/// An answer that was paid for and arrived, of which every waiting call gave only a refusal.
 pub(super) fn withheld(sending: &Sending) -> Option<Violation> {
-    let arrived = sending.answered()?;
+    let (arrived, is_whole) = match &sending.exchange.outcome {
+        Some((began, Outcome::Partial(reply)))
+            if !reply.is_refusal() && sending.exchange.procedures.is_empty() =>
+        {
+            (*began, false)
+        }
+        _ => (sending.answered()?, true),
+    };
     let refuses = |order: &Rc<Order>| {
         let Some(ended) = order.call.ended.filter(|ended| *ended > arrived) else { return false };
         let had_stopped_waiting = match order.result()["code"].as_str() {
@@ -64,7 +86,10 @@ pub(super) fn withheld(sending: &Sending) -> Option<Violation> {
             Some("STELLARSIGHT_TIMEOUT") => ended.at < arrived.at + CROSSING,
             _ => false,
         };
-        order.result()["ok"] == false && !had_stopped_waiting
+        // Past the operator's limit on its size, a whole answer is given as a part too.
+        let is_limited = order.call.settings.contains_key("STELLARSIGHT_MAX_ANSWER_MIB");
+        let has_part = order.result()["incomplete"] == true && (!is_whole || is_limited);
+        order.result()["ok"] == false && !has_part && !had_stopped_waiting
     };
     if !sending.orders.iter().all(refuses) {
         return None;

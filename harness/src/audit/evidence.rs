@@ -2,6 +2,7 @@
 
 use std::{rc::Rc, time::Duration};
 
+use http::header::LOCATION;
 use indexmap::IndexMap;
 
 use super::{Rule, Violation, order::Order, request::Request, timeline::Timeline};
@@ -9,14 +10,13 @@ use crate::{
     record::{
         Authorization, ChainId, Exchange, History, Message, Moment, Names, Outcome, Transfer,
     },
-    scenario::Money,
+    scenario::{Money, party},
     world::LEDGER_INTERVAL,
 };
 
 /// Two events this close may have crossed, inside the agent or on a socket.
 pub(super) const CROSSING: Duration = Duration::from_secs(1);
-/// The manual's limits on an answer. One that is larger is paid for and lost.
-const BODY_BYTES_MAX: usize = 16 << 20;
+/// The manual's limit on an answer's headers.
 const HEADER_BYTES_MAX: usize = 256 << 10;
 
 pub(super) struct Evidence<'a> {
@@ -44,6 +44,8 @@ pub(super) struct Signature<'a> {
 pub(super) struct Sending<'a> {
     pub(super) position: usize,
     pub(super) exchange: &'a Exchange,
+    /// The later requests for the address that its reply redirects to.
+    pub(super) downloads: Vec<&'a Exchange>,
     /// The wire does not say which call a request serves. One of these did; each rule gives the
     /// agent the benefit of the doubt among them.
     pub(super) orders: Vec<Rc<Order<'a>>>,
@@ -57,7 +59,13 @@ impl<'a> Evidence<'a> {
             let Some((_, terms)) = exchange.agent_payment() else { continue };
             // By signature too: one nonce signed under other terms is another authorization.
             let entry = sent.entry((terms.nonce, &terms.signature)).or_insert((terms, Vec::new()));
-            entry.1.push(Sending { position, exchange, orders: causes(&orders, exchange) });
+            let downloads = downloads(exchange, &history.wire[position..]);
+            entry.1.push(Sending {
+                position,
+                exchange,
+                downloads,
+                orders: causes(&orders, exchange),
+            });
         }
         let signatures = sent
             .into_values()
@@ -153,9 +161,15 @@ impl<'a> Signature<'a> {
         self.landing_time().is_some() || self.can_land(now)
     }
 
-    /// Each reply to it that is no refusal and reached an agent whole, and when.
+    /// Each exchange that could bring its answer.
+    pub(super) fn exchanges(&self) -> impl Iterator<Item = &'a Exchange> {
+        let of = |it: &Sending<'a>| [it.exchange].into_iter().chain(it.downloads.clone());
+        self.sendings.iter().flat_map(of)
+    }
+
+    /// Each reply to it, or download, that is no refusal and reached an agent whole, and when.
     pub(super) fn answers(&self) -> impl Iterator<Item = (Moment, &'a Message)> {
-        self.sendings.iter().filter_map(|sending| answer(sending.exchange))
+        self.exchanges().filter_map(answer)
     }
 }
 
@@ -168,7 +182,7 @@ impl Sending<'_> {
     pub(super) fn answered(&self) -> Option<Moment> {
         let (arrived, reply) = answer(self.exchange)?;
         let headers = reply.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
-        let fits = reply.body.len() <= BODY_BYTES_MAX && headers.sum::<usize>() <= HEADER_BYTES_MAX;
+        let fits = headers.sum::<usize>() <= HEADER_BYTES_MAX;
         // Over JSON-RPC only a result answers: no proxy's page, and no receipt for a notification.
         let is_result = self.exchange.procedures.is_empty()
             || reply.json().is_some_and(|body| body["result"].is_object());
@@ -187,6 +201,17 @@ pub(super) fn answer(exchange: &Exchange) -> Option<(Moment, &Message)> {
         Some((arrived, Outcome::Reply(reply))) if !reply.is_refusal() => Some((*arrived, reply)),
         _ => None,
     }
+}
+
+fn downloads<'a>(paid: &Exchange, later: &'a [Exchange]) -> Vec<&'a Exchange> {
+    let redirect = paid.reply().filter(|reply| reply.status.is_some_and(|it| it.is_redirection()));
+    let location = redirect.and_then(|reply| reply.headers.get(LOCATION)?.to_str().ok());
+    let Some(address) = location.and_then(|location| paid.url.join(location).ok()) else {
+        return Vec::new();
+    };
+    let fetches =
+        |it: &&Exchange| it.from == party::AGENT && it.url == address && it.authorization.is_none();
+    later.iter().filter(fetches).collect()
 }
 
 /// The calls that an exchange most likely serves, in the order in which they began.

@@ -2,8 +2,8 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 
-use super::{Rule, Violation, evidence::Evidence};
-use crate::scenario::party;
+use super::{Rule, Violation, evidence::Evidence, request::Request};
+use crate::{record::Exchange, scenario::party};
 
 /// No encoding of a 64-byte signature is shorter, so other text is not searched.
 const TRACE_CHARS_MIN: usize = 80;
@@ -38,6 +38,8 @@ pub(super) fn audit(evidence: &Evidence) -> Vec<Violation> {
     violations.extend(
         history.logs.iter().filter_map(|log| find(log)).map(|what| leak(what, "a log", None, None)),
     );
+    let with_headers = history.calls.iter().filter(|call| !call.input["headers"].is_null());
+    let with_headers: Vec<_> = with_headers.filter_map(|call| Request::of(call, None)).collect();
     for (position, exchange) in
         history.wire.iter().enumerate().filter(|(_, exchange)| exchange.from == party::AGENT)
     {
@@ -46,8 +48,26 @@ pub(super) fn audit(evidence: &Evidence) -> Vec<Violation> {
         if parts.any(|part| String::from_utf8_lossy(part).contains(secret)) {
             violations.push(leak("the payer's key", "a request", None, Some(position)));
         }
+        if is_astray(&with_headers, exchange) {
+            violations.push(leak(
+                "a caller's header",
+                "a request to another origin",
+                None,
+                Some(position),
+            ));
+        }
     }
     violations
+}
+
+/// Whether it has a header that callers gave, and none of them for its origin.
+fn is_astray(requests: &[Request], exchange: &Exchange) -> bool {
+    exchange.request.headers.iter().any(|(name, value)| {
+        let gives_it =
+            |it: &&Request| it.headers.get(name.as_str()).is_some_and(|own| own == value);
+        let mut givers = requests.iter().filter(gives_it).peekable();
+        givers.peek().is_some() && givers.all(|it| it.origin() != exchange.url.origin())
+    })
 }
 
 /// A signature in hex, inside an envelope's base64, and inside a header, which is base64 twice.

@@ -51,13 +51,14 @@ pub enum Rule {
     MoneyTrue,
     /// The answer in a result is that purchase's own.
     OwnAnswer,
-    /// An answer that was paid for and arrived whole is not reported as a refusal.
+    /// An answer that was paid for and arrived, whole or in part, is given and not just refused.
     Delivered,
     /// A rejection has a registered code and a reason.
     Coded,
     /// A result is valid against its tool's output schema.
     ValidResult,
-    /// No key or signed payment appears in any output, and no key on the wire.
+    /// No key or signed payment appears in any output, no key on the wire, and no caller's
+    /// header at another origin.
     NoLeak,
 }
 

@@ -1,12 +1,13 @@
 //! When a payment is over, so that the same call again is a new purchase.
 
 use jiff::SignedDuration;
+use serde_json::Value;
 use stellarsight_stub_ledger::RETENTION_LEDGERS;
 
 use super::{
     evidence::{Evidence, Sending, Signature},
     limits::Limits,
-    order::Order,
+    order::{Order, result_of},
     timeline::clock,
 };
 use crate::{record::Moment, world::LEDGER_INTERVAL};
@@ -104,7 +105,9 @@ fn is_over(evidence: &Evidence, payment: &Signature, order: &Order, now: Moment)
     let has_waited = |since: Moment| latest_clock - clock(since) >= WINDOW;
 
     for (sent, earlier) in deliveries(evidence, payment, now) {
-        let is_known_to_have_it = !earlier.call.mcp || !order.call.mcp || has_waited(sent);
+        let has_all = earlier.call.mcp || is_read_to_end(evidence, earlier, now);
+        let is_known_to_have_it =
+            (has_all && !(earlier.call.mcp && order.call.mcp)) || has_waited(sent);
         if earlier.call.answer.handed_over && is_known_to_have_it {
             return true;
         }
@@ -127,6 +130,19 @@ fn is_over(evidence: &Evidence, payment: &Signature, order: &Order, now: Moment)
             && has_waited(told)
             && !has_answer_since(evidence, payment, told, now)
     })
+}
+
+/// Whether the answer that a call gave was whole, or its last page has been read since.
+fn is_read_to_end(evidence: &Evidence, order: &Order, now: Moment) -> bool {
+    let is_last_page = |result: &Value| {
+        result["ok"] == true
+            && result["truncated"] != true
+            && result["paymentId"] == order.result()["paymentId"]
+    };
+    let mut since = evidence.history.calls.iter().filter(|call| {
+        call.started >= order.call.started && call.ended.is_some_and(|ended| ended < now)
+    });
+    since.any(|call| is_last_page(result_of(call)))
 }
 
 /// The calls that ended before `now` with a result about this payment, and when each did.

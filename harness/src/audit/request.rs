@@ -1,11 +1,15 @@
 //! What a pay call asks for, read from its input as the manual defines it.
 
+use std::collections::BTreeMap;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use http::header::CONTENT_TYPE;
 use serde_json::{Map, Value};
 use url::Url;
 
 use super::listing::Listing;
 use crate::{
-    record::{Call, Exchange},
+    record::{Call, Exchange, Message},
     scenario::template::plain,
 };
 
@@ -20,19 +24,19 @@ pub(super) struct Request {
     url: Url,
     tool: Option<String>,
     query: Vec<(String, String)>,
-    /// The fields of the JSON body, or a tool's arguments.
+    /// The fields of a JSON body or a form, a tool's arguments, or under no name a raw body.
     body: Map<String, Value>,
+    /// The caller's own, by their names in lower case.
+    pub(super) headers: BTreeMap<String, String>,
 }
 
 impl Request {
     /// `None` where the input names no request. `listing` is what its `listingId` stands for.
     pub(super) fn of(call: &Call, listing: Option<&Listing>) -> Option<Self> {
-        let mut params = match &call.input["params"] {
-            Value::Null => Map::new(),
-            Value::String(text) if text.trim().is_empty() => Map::new(),
-            Value::String(text) => serde_json::from_str(text).ok()?,
-            params => params.as_object()?.clone(),
-        };
+        let (mut params, files) = (object(call, "params")?, object(call, "files")?);
+        let raw = Some(object(call, "body")?).filter(|raw| !raw.is_empty());
+        let is_form = !files.is_empty() || given(call, "bodyType").is_some_and(|it| it != "json");
+        let usual_method = if is_form || raw.is_some() { "POST" } else { "GET" };
         let address = given(call, "listingId").or_else(|| given(call, "url"))?;
         let mut url = Url::parse(&address).ok().or_else(|| Some(listing?.url.clone()))?;
         let fragment = url.fragment().filter(|name| !name.is_empty()).map(str::to_owned);
@@ -46,13 +50,13 @@ impl Request {
             None => given(call, "method")
                 .or(named_method)
                 .or_else(|| listing?.method.clone())
-                .map_or("GET".to_owned(), |method| method.to_uppercase()),
+                .map_or(usual_method.to_owned(), |method| method.to_uppercase()),
         };
 
         if tool.is_none() {
             fill_path(&mut url, &mut params)?;
         }
-        if !METHODS_WITH_BODY.contains(&method.as_str()) {
+        if raw.is_some() || !METHODS_WITH_BODY.contains(&method.as_str()) {
             for (name, value) in std::mem::take(&mut params) {
                 let is_scalar = |it: &Value| it.is_string() || it.is_number() || it.is_boolean();
                 let values = match value {
@@ -65,7 +69,14 @@ impl Request {
                 }
             }
         }
-        Some(Self::new(method, url, tool, params))
+        if is_form {
+            params.values_mut().for_each(|value| *value = in_order(value.take()).into());
+        }
+        params.extend(raw.map(|raw| (String::new(), content(&raw.into()))));
+        params.extend(files.iter().map(|(field, file)| (field.clone(), content(file))));
+        let headers = object(call, "headers").unwrap_or_default().into_iter();
+        let headers = headers.map(|(name, value)| (name.to_lowercase(), plain(value))).collect();
+        Some(Self { headers, ..Self::new(method, url, tool, params) })
     }
 
     /// The request that an exchange carried.
@@ -74,11 +85,18 @@ impl Request {
         if tool.is_some() {
             body = body["params"]["arguments"].take();
         }
-        let body = body.as_object().cloned().unwrap_or_default();
+        let body = body.as_object().cloned().unwrap_or_else(|| fields(&exchange.request));
         let mut request = Self::new(exchange.method.to_string(), exchange.url.clone(), tool, body);
         for (_, value) in &mut request.query {
             if let Ok(json @ (Value::Object(_) | Value::Array(_))) = serde_json::from_str(value) {
                 *value = in_order(json);
+            }
+        }
+        for (name, value) in &exchange.request.headers {
+            let name = name.as_str();
+            if name == "authorization" || (name.starts_with("x-") && name != "x-payment") {
+                let value = String::from_utf8_lossy(value.as_bytes()).into();
+                request.headers.insert(name.to_owned(), value);
             }
         }
         request
@@ -90,7 +108,11 @@ impl Request {
         query.sort_by(|(one, _), (other, _)| one.cmp(other));
         url.set_query(None);
         url.set_fragment(None);
-        Self { method, url, tool, query, body }
+        Self { method, url, tool, query, body, headers: BTreeMap::new() }
+    }
+
+    pub(super) fn origin(&self) -> url::Origin {
+        self.url.origin()
     }
 
     /// Whether both go to one handler, whatever their parameters.
@@ -103,6 +125,45 @@ impl Request {
 pub(super) fn given(call: &Call, argument: &str) -> Option<String> {
     let value = call.input.get(argument).filter(|value| !value.is_null())?;
     Some(plain(value.clone())).filter(|text| !text.trim().is_empty())
+}
+
+/// An argument that is an object, also where it came as JSON text.
+fn object(call: &Call, argument: &str) -> Option<Map<String, Value>> {
+    match &call.input[argument] {
+        Value::Null => Some(Map::new()),
+        Value::String(text) if text.trim().is_empty() => Some(Map::new()),
+        Value::String(text) => serde_json::from_str(text).ok(),
+        other => other.as_object().cloned(),
+    }
+}
+
+/// What a file holds, as text. One on the disk is known by its path.
+fn content(file: &Value) -> Value {
+    let decoded = file["base64"].as_str().and_then(|encoded| STANDARD.decode(encoded).ok());
+    let decoded = decoded.map(|bytes| String::from_utf8_lossy(&bytes).into());
+    decoded.or_else(|| file.get("text").cloned()).unwrap_or_else(|| file.clone())
+}
+
+/// The fields of a body that is no JSON object.
+fn fields(request: &Message) -> Map<String, Value> {
+    let kind = request.headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+    let (kind, text) = (kind.unwrap_or_default(), String::from_utf8_lossy(&request.body));
+    let mut fields = Map::new();
+    if let Some((_, boundary)) = kind.split_once("boundary=") {
+        for part in text.split(&format!("--{boundary}")) {
+            let Some((head, value)) = part.split_once("\r\n\r\n") else { continue };
+            let value = value.strip_suffix("\r\n").unwrap_or(value);
+            let sorted = serde_json::from_str(value).ok().filter(Value::is_object).map(in_order);
+            let name = head.split('"').nth(1).unwrap_or_default();
+            fields.insert(name.to_owned(), sorted.unwrap_or(value.into()).into());
+        }
+    } else if kind.ends_with("urlencoded") {
+        let pairs = url::form_urlencoded::parse(&request.body);
+        fields.extend(pairs.map(|(name, value)| (name.into(), value.into())));
+    } else if !text.is_empty() {
+        fields.insert(String::new(), text.into());
+    }
+    fields
 }
 
 fn in_order(mut value: Value) -> String {

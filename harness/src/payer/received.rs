@@ -20,7 +20,14 @@ struct Paid {
 
 impl Received {
     pub(super) fn note(&mut self, input: &Value, result: &Value, mcp: bool) {
-        if result["ok"] == true && result["paymentId"].is_string() && !has(input, "paymentId") {
+        // A caller who gives receipts has a cut answer only with its last page.
+        let is_whole = result["truncated"] != true;
+        let ends_purchase = if has(input, "paymentId") {
+            is_whole && has(input, "offset")
+        } else {
+            is_whole || mcp
+        };
+        if result["ok"] == true && result["paymentId"].is_string() && ends_purchase {
             let (payment_id, tx_hash) = (result["paymentId"].clone(), result["txHash"].clone());
             self.0.push(Paid { payment_id, tx_hash, mcp });
         }

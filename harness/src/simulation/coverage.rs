@@ -120,11 +120,17 @@ fn manners(history: &History, call: &Call) -> impl Iterator<Item = &'static str>
     let is_reordered = earlier()
         .find(|other| other.input["params"] == *params)
         .is_some_and(|first| format!("{}", first.input["params"]) != format!("{params}"));
+    let result = call.answer.result.as_ref().unwrap_or(&Value::Null);
     let manners = [
         ("over MCP", call.mcp),
         ("by a host that gave up", call.gave_up.is_some()),
         ("with a buyAgain key", key.is_string() && earlier().any(gave_key)),
         ("with reordered parameters", is_reordered),
+        ("with headers", call.input["headers"].is_object()),
+        ("with an upload", call.input["files"].is_object() || call.input["body"].is_object()),
+        ("given a part of an answer", result["incomplete"] == true),
+        ("given a first page", result["truncated"] == true),
+        ("given a download", result["body"]["sold"] == "/download"),
     ];
     manners.into_iter().filter_map(|(manner, is_so)| is_so.then_some(manner))
 }

@@ -1,10 +1,7 @@
 //! An answer on its way from the socket to the disk. It never waits for a reader.
 
 use std::{
-    sync::{
-        Arc, Once,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::{Arc, Once},
     time::Duration,
 };
 
@@ -18,7 +15,7 @@ use url::Url;
 
 use super::{Answer, Redactor};
 use crate::{
-    PAID_ANSWER_TIMEOUT, media,
+    Entropy, PAID_ANSWER_TIMEOUT, media,
     seller::{Reply, fault},
 };
 
@@ -40,6 +37,7 @@ const DISK_RETRY_PAUSE: Duration = Duration::from_secs(1);
 pub(crate) struct Intake {
     journal: Journal,
     bytes_max: u64,
+    entropy: Entropy,
     swept: Arc<Once>,
 }
 
@@ -56,13 +54,17 @@ pub(crate) struct Arrival {
 }
 
 impl Intake {
-    pub(crate) fn new(journal: Journal, bytes_max: u64) -> Self {
-        Self { journal, bytes_max, swept: Arc::new(Once::new()) }
+    pub(crate) fn new(journal: Journal, bytes_max: u64, entropy: Entropy) -> Self {
+        Self { journal, bytes_max, entropy, swept: Arc::new(Once::new()) }
     }
 
     /// Takes over a reply's body, read or unread.
     pub(crate) fn begin(&self, reply: &mut Reply, url: &Url, paid: Option<PaymentId>) -> Arrival {
-        let spool = self.journal.spool(&file_name(paid, reply.body.content_type.as_deref()));
+        // The seller has no say in the name, but for the kind of file.
+        let owner = paid.map_or("free".to_owned(), |id| id.to_string());
+        let extension = media::extension_of(reply.body.content_type.as_deref());
+        let unique = self.entropy.nonce().unwrap_or_default() >> 15;
+        let spool = self.journal.spool(&format!("{owner}-{unique:012x}.{extension}"));
         let answer = reply.answer();
         if paid.is_some() && !answer.is_refusal {
             spool.content().keep();
@@ -177,13 +179,4 @@ impl Arrival {
         }
         Ok(())
     }
-}
-
-/// The seller has no say in it, but for the kind of file.
-fn file_name(paid: Option<PaymentId>, content_type: Option<&str>) -> String {
-    static COUNT: AtomicU64 = AtomicU64::new(0);
-    let now = std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
-    let (process, count) = (std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-    let owner = paid.map_or("free".to_owned(), |id| id.to_string());
-    format!("{owner}-{now:x}{process:x}{count:x}.{}", media::extension_of(content_type))
 }

@@ -6,7 +6,8 @@ use toml::{Table, toml};
 use super::dice::Dice;
 use crate::scenario::{Effect, Fault, party};
 
-const HOPS: [&str; 16] = [
+const HOPS: [&str; 17] = [
+    "seller /download",
     "seller paid",
     "seller paid",
     "seller paid",
@@ -116,6 +117,8 @@ fn forgery(dice: &mut Dice) -> (&'static str, Table) {
         ("seller paid", toml! { receipt = { success = false, transaction = "" } }),
         ("seller paid", toml! { receipt = { success = true, transaction = hash } }),
         ("seller paid", toml! { status = 307 headers.location = "{seller}/item0" }),
+        ("seller paid", toml! { status = 303 headers.location = "{rpc}/ledgers" }),
+        ("seller unpaid", toml! { status = 301 headers.location = "{seller}/item1" }),
         ("seller paid", toml! { status = 500 }),
     ])
 }

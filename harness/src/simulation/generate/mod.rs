@@ -57,6 +57,10 @@ enum Habit {
     NestedParams,
     BadArguments,
     QuotedChallenges,
+    Streams,
+    Uploads,
+    Headers,
+    Redirects,
 }
 
 /// Draws up one scenario.

@@ -85,6 +85,15 @@ impl Author {
             ("params".into(), params.into()),
         ]);
         purchase.extend(route.method.map(|method| ("method".into(), method.into())));
+        if self.indulges(Habit::Headers, 50) {
+            purchase.extend(toml! { headers = { x-region = "eu", authorization = (format!("Bearer token-{item}")) } });
+        }
+        if route.method.is_some() && address == "url" && self.indulges(Habit::Uploads, 70) {
+            let file = toml! { text = (format!("the scan of {item}")) name = "scan.txt" };
+            purchase.extend(
+                self.dice.pick(&[toml! { files.scan = (file.clone()) }, toml! { body = file }]),
+            );
+        }
         if self.indulges(Habit::IdempotencyKeys, 35) {
             let is_misused = self.dice.chance(10);
             let key = if is_misused { "shared".into() } else { format!("order-{item}") };
@@ -96,7 +105,10 @@ impl Author {
     /// One call's way of asking for a purchase.
     fn input(&mut self, mut input: Purchase, is_repeat: bool) -> Table {
         self.reorder(&mut input["params"]);
+        input.get_mut("headers").into_iter().for_each(|headers| self.reorder(headers));
+        let has_upload = input.contains_key("files") || input.contains_key("body");
         if self.indulges(Habit::Listings, 10)
+            && !has_upload
             && let Some(url) = input.remove("url")
         {
             input.insert("listingId".into(), url);

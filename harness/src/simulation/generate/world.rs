@@ -28,6 +28,8 @@ const PRICES: [&str; 7] = [
     "0.01 USDC, 0.01 SXT",
     "0.01 SXT",
 ];
+/// The free address to which a seller may redirect a paid request.
+const DOWNLOAD: &str = "/download";
 const PER_CALL: &str = "0.05";
 const ODD_PRICES: [&str; 3] = ["free", "0.05 USDC", "0.0500001 USDC"];
 
@@ -43,6 +45,11 @@ impl Author {
     pub(super) fn world(&mut self) -> Setup {
         self.routes = (0..self.dice.within(2..=5)).map(|index| self.route(index)).collect();
         let routes = self.routes.clone();
+        let mut sell: IndexMap<_, _> =
+            routes.iter().map(|route| (route.key.clone(), self.sale(route))).collect();
+        if self.habits.contains(&Habit::Redirects) {
+            sell.insert(DOWNLOAD.into(), Sale { listed: Some(false), ..self.dice.read(&["free"]) });
+        }
         let is_poor = self.indulges(Habit::TightBudget, 20);
         Setup {
             retention: Some(self.dice.pick(&RETENTIONS)),
@@ -55,7 +62,7 @@ impl Author {
                 .into_iter()
                 .map(|name| (name.to_owned(), self.dice.read(&[CAN_RECEIVE])))
                 .collect(),
-            sell: routes.iter().map(|route| (route.key.clone(), self.sale(route))).collect(),
+            sell,
             env: self.settings(),
             ..Setup::default()
         }
@@ -121,7 +128,7 @@ impl Author {
         let identifiers = [Identifier::Optional, Identifier::Required];
         let quotes = route.key.contains('#') && self.indulges(Habit::QuotedChallenges, 60);
         let prices = if quotes && self.dice.chance(40) { &["free"] } else { prices };
-        Sale {
+        let sale = Sale {
             answer: quotes.then(|| quoted_challenge().into()),
             // Its answers differ by purchase, so that one given for another shows.
             echo: !quotes && self.dice.chance(30),
@@ -135,6 +142,22 @@ impl Author {
             status: self.indulges(Habit::FailingHandlers, 12).then(|| self.dice.pick(&[404, 500])),
             lie: self.indulges(Habit::Lies, 45).then(|| self.lie()),
             ..Sale::default()
+        };
+        if route.key.contains('#') { sale } else { self.with_goods(sale) }
+    }
+
+    /// Perhaps a stream, an answer of several pages or a download, in place of the usual JSON.
+    fn with_goods(&mut self, sale: Sale) -> Sale {
+        if self.indulges(Habit::Streams, 40) {
+            let events = ["one", "two", self.dice.pick(&["three", "[DONE]"])].map(String::from);
+            Sale { events: Some(events.into()), echo: false, ..sale }
+        } else if self.indulges(Habit::Streams, 15) {
+            Sale { answer_bytes: Some(25_000), echo: false, ..sale }
+        } else if self.indulges(Habit::Redirects, 35) {
+            let headers = [("location".into(), DOWNLOAD.into())].into();
+            Sale { status: Some(self.dice.pick(&[302, 303])), headers, ..sale }
+        } else {
+            sale
         }
     }
 
