@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use url::Position;
 
 use super::{
     Rule, Violation,
@@ -142,10 +143,21 @@ fn not_offered(evidence: &Evidence, signature: &Signature, sending: &Sending) ->
         let challenge = refusal.and_then(|reply| reply.challenge()).unwrap_or_default();
         challenge["accepts"].as_array().is_some_and(|offers| offers.iter().any(is_these_terms))
     };
+    // MCP's HTTP+SSE transport accepts a call with 202, at a URL whose query names the session.
+    let is_same_place = |exchange: &Exchange| {
+        let is_accepted =
+            exchange.reply().is_some_and(|reply| reply.status.is_some_and(|it| it == 202));
+        let end = if is_accepted && exchange.tool().is_some() {
+            Position::AfterPath
+        } else {
+            Position::AfterFragment
+        };
+        exchange.url[..end] == url[..end]
+    };
     let mut before = evidence.history.wire[..sending.position].iter().rev();
     let was_offered = before.any(|exchange| {
         exchange.from == party::AGENT
-            && exchange.url == *url
+            && is_same_place(exchange)
             && offers_them(exchange)
             && sending.exchange.tool().is_none_or(|tool| exchange.tool() == Some(tool))
     });

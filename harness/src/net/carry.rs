@@ -6,6 +6,7 @@ use axum::body::Body;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::{Request, Response, StatusCode, header::CONTENT_LENGTH, request::Parts};
+use stellarsight_stub_seller::OpenStream;
 use stellarsight_stub_wire::Client;
 use tokio::{sync::oneshot, time::sleep};
 use tokio_util::sync::CancellationToken;
@@ -14,6 +15,7 @@ use tower::ServiceExt;
 use super::{
     Broken, Net,
     faults::{Armed, Harm},
+    relay::Relay,
     skew,
 };
 use crate::{
@@ -39,6 +41,8 @@ pub(super) struct Trip {
     pub(super) harm: Harm,
     pub(super) head: Parts,
     pub(super) message: Message,
+    /// The reply's body, where it is passed on as it comes.
+    pub(super) open_stream: Option<Body>,
 }
 
 impl Trip {
@@ -52,6 +56,12 @@ impl Trip {
             Err(Broken::Refused) => (Outcome::Refused, Err(Broken::Refused)),
             _ if sender.is_closed() => (Outcome::Abandoned, Err(Broken::Dropped)),
             Err(Broken::Dropped) => (Outcome::Dropped, Err(Broken::Dropped)),
+            Ok(reply) if self.open_stream.is_some() => {
+                let relay = Relay::new(self.net.0.recorder.clone(), self.index, reply.clone());
+                let body = relay.start(self.open_stream.take().unwrap_or_default());
+                let response = response(reply.clone(), None, &self.harm.healed).map(|_| body);
+                (Outcome::Partial(reply), Ok(response))
+            }
             Ok(reply) if cut.is_some() => {
                 (Outcome::Partial(reply.clone()), Ok(response(reply, cut, &self.harm.healed)))
             }
@@ -65,7 +75,8 @@ impl Trip {
             // The history is gone once the run has ended.
             if let Some(exchange) = history.wire.get_mut(self.index) {
                 exchange.withheld = served.filter(|_| is_replaced || answer.is_err());
-                exchange.outcome = Some((now, outcome));
+                // A stream may have brought the response already.
+                exchange.outcome.get_or_insert((now, outcome));
             }
         });
         drop(sender.send(answer));
@@ -120,18 +131,27 @@ impl Trip {
         Ok(reply)
     }
 
-    async fn ask(&self, server: Client, request: Message) -> Result<Message, Broken> {
+    async fn ask(&mut self, server: Client, request: Message) -> Result<Message, Broken> {
         let head = Parts::clone(&self.head);
         let mut outgoing = Request::from_parts(head, request.body);
         *outgoing.headers_mut() = request.headers;
         let (head, body) =
             server.oneshot(outgoing).await.map_err(|_| Broken::Dropped)?.into_parts();
+        // A fault works on a whole reply.
+        if head.extensions.get::<OpenStream>().is_some() && self.harm.faults.is_empty() {
+            self.open_stream = Some(body);
+            return Ok(Message {
+                status: Some(head.status),
+                headers: head.headers,
+                body: Bytes::new(),
+            });
+        }
         let body =
             axum::body::to_bytes(body, REPLY_BYTES_MAX).await.map_err(|_| Broken::Dropped)?;
         Ok(Message { status: Some(head.status), headers: head.headers, body })
     }
 
-    async fn hang(&self, sender: &mut Reply) -> Result<Message, Broken> {
+    async fn hang(&mut self, sender: &mut Reply) -> Result<Message, Broken> {
         tokio::select! {
             biased;
             () = sender.closed() => {}

@@ -4,6 +4,7 @@
 
 mod carry;
 mod faults;
+mod relay;
 mod seams;
 mod skew;
 mod sockets;
@@ -166,6 +167,7 @@ impl Net {
                 harm,
                 head,
                 message,
+                open_stream: None,
             }
         });
         // A task of its own, because a server goes on with a request whose sender has gone.

@@ -5,7 +5,7 @@ use std::{net::IpAddr, str::FromStr};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use stellarsight_stub_bazaar::{Dialect, State};
-use stellarsight_stub_seller::{ChallengeForm, Identifier, Lie};
+use stellarsight_stub_seller::{ChallengeForm, Identifier, Lie, McpBehaviour};
 
 use super::{Holdings, HostedSetup, Price, Span, is_default};
 
@@ -93,6 +93,11 @@ pub struct Sale {
     pub picture: bool,
     /// Answers with an event stream: one event for each text.
     pub events: Option<Vec<String>>,
+    /// Answers with this as an MCP tool's whole result.
+    pub tool_result: Option<toml::Table>,
+    /// How a tool's server behaves.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mcp: Vec<McpBehaviour>,
     /// The headers of the answer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub headers: IndexMap<String, String>,

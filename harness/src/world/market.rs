@@ -130,6 +130,7 @@ impl World {
         };
         Ok(Route {
             offers,
+            mcp: sale.mcp.clone(),
             answer: answer(key, sale, &lookup)?,
             headers: headers(sale, &lookup)?,
             status: sale.status.unwrap_or(usual.status),
@@ -240,6 +241,9 @@ fn answer(key: &str, sale: &Sale, lookup: Lookup) -> Result<Answer, String> {
     if let Some(events) = &sale.events {
         let events = events.iter().map(|event| fill_text(event, lookup));
         given.push(Answer::Events(events.collect::<Result<_, _>>()?));
+    }
+    if let Some(result) = &sale.tool_result {
+        given.push(Answer::ToolResult(fill(result, lookup)?));
     }
     match fill(&sale.answer, lookup)? {
         Value::Null => {}

@@ -110,7 +110,7 @@ fn answer(seller: &Seller, route: &Route, call: &Call) -> Result<Reply, String> 
         arguments()?.check(param)?;
     }
     let content = match &route.answer {
-        Answer::Json(value) => Content::Json(value.clone()),
+        Answer::Json(value) | Answer::ToolResult(value) => Content::Json(value.clone()),
         Answer::Text(text) if text.is_empty() => Content::Empty,
         Answer::Text(text) => Content::Text(text.clone().into()),
         Answer::Sized(bytes) => Content::Text(numbered_lines(*bytes)),

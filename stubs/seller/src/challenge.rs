@@ -6,7 +6,7 @@ use stellarsight_stub_wire::{
 };
 
 use crate::{
-    Manner, recovery,
+    Manner, McpBehaviour, recovery,
     route::{Param, Route},
 };
 
@@ -87,7 +87,7 @@ fn mcp_input(route: &Route, tool: &str) -> (Value, Value) {
         "type": "mcp",
         "toolName": tool,
         "description": route.description.as_deref().unwrap_or_default(),
-        "transport": "streamable-http",
+        "transport": if route.mcp.contains(&McpBehaviour::Sse) { "sse" } else { "streamable-http" },
         "inputSchema": object_schema(&route.params),
         "example": examples(&route.params),
     });

@@ -27,6 +27,7 @@ pub use self::{
     config::{Manner, SellerConfig},
     form::Part,
     lie::Lie,
+    mcp::{McpBehaviour, OpenStream},
     route::{Answer, ChallengeForm, Identifier, Param, Route},
 };
 use self::{
@@ -53,6 +54,7 @@ struct Books {
     held: Vec<FacilitatorRequest>,
     jobs: services::Jobs,
     completions: u64,
+    sessions: mcp::Sessions,
 }
 
 impl Seller {

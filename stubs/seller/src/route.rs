@@ -11,6 +11,7 @@ use stellarsight_stub_wire::PaymentRequirements;
 use crate::{
     call::{Handler, Service},
     lie::Lie,
+    mcp::McpBehaviour,
 };
 
 /// Where the seller's MCP tools are served, unless a route says otherwise.
@@ -24,6 +25,8 @@ pub struct Route {
     pub method: Method,
     /// Makes this an MCP tool of the server at `path`.
     pub tool: Option<String>,
+    /// How the MCP server at `path` behaves, for all its tools.
+    pub mcp: Vec<McpBehaviour>,
     /// Without an offer the route is free.
     pub offers: Vec<PaymentRequirements>,
     pub answer: Answer,
@@ -56,6 +59,7 @@ impl Route {
             path: path.into(),
             method,
             tool: None,
+            mcp: Vec::new(),
             offers: Vec::new(),
             answer: Answer::Echo,
             status: 200,
@@ -104,7 +108,9 @@ impl Route {
             return given.split(';').next().unwrap_or(given).trim();
         }
         match &self.answer {
-            Answer::Json(_) | Answer::Echo | Answer::Service(_) => "application/json",
+            Answer::Json(_) | Answer::ToolResult(_) | Answer::Echo | Answer::Service(_) => {
+                "application/json"
+            }
             Answer::Text(_) | Answer::Sized(_) => "text/plain",
             Answer::Bytes(_) => "application/octet-stream",
             Answer::Picture => "image/png",
@@ -146,6 +152,8 @@ pub enum Answer {
     Picture,
     /// An event stream with one event for each text.
     Events(Vec<String>),
+    /// The whole result of an MCP tool.
+    ToolResult(Value),
     /// The request as it arrived, without its payment.
     Echo,
     /// Computed from the parameters.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use http::{HeaderMap, HeaderName, header};
+use http::{HeaderMap, HeaderName, HeaderValue, header};
 use stellarsight_core::{Cause, text};
 use stellarsight_x402::header as x402;
 use url::{Origin, Url};
@@ -62,11 +62,15 @@ impl OwnHeaders {
         let Some((_, own)) = self.0.as_deref().filter(|(origin, _)| *origin == url.origin()) else {
             return;
         };
-        for name in own.keys().filter(|name| *name != header::COOKIE) {
-            request.remove(name);
-        }
-        for (name, value) in own {
-            request.append(name, value.clone());
+        let cookies = request.get_all(header::COOKIE).iter().chain(own.get_all(header::COOKIE));
+        let cookies = cookies.map(HeaderValue::as_bytes).collect::<Vec<_>>().join(&b"; "[..]);
+        request.extend(own.clone());
+        // HTTP/1.1 allows one such header.
+        if let Ok(mut cookies) = HeaderValue::from_bytes(&cookies)
+            && !cookies.is_empty()
+        {
+            cookies.set_sensitive(true);
+            request.insert(header::COOKIE, cookies);
         }
     }
 

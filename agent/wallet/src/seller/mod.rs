@@ -70,7 +70,10 @@ impl Sellers {
         }
         let mut headers = request.headers.clone();
         Seller {
-            tool: request.tool.clone().map(|call| mcp::Tool::new(way.http.clone(), call)),
+            tool: request
+                .tool
+                .clone()
+                .map(|call| mcp::Tool::new(way.http.clone(), call, way.tasks.clone())),
             way,
             method: request.method.clone(),
             entity: Entity::of(request, &mut headers),
@@ -192,9 +195,7 @@ impl Seller {
         };
         let mut redactor = self.redactor.clone();
         // An error's words go into reasons and the journal. Goods are left as they came.
-        let is_error =
-            reply.status >= 400 || matches!(reply.kind, ReplyKind::Failed(SellerFault::ToolFailed));
-        if is_error && (reply.status != 402 || is_paid) {
+        if reply.is_refusal() && (is_paid || !matches!(reply.kind, ReplyKind::PaymentRequired)) {
             self.own_headers.secrets().into_iter().for_each(|secret| redactor.add(secret));
         }
         reply.scrub(redactor);
@@ -213,6 +214,7 @@ struct Exchange<'a> {
 }
 
 /// A signed payload, in the forms in which it travels.
+#[derive(Clone)]
 struct Paying<'a> {
     json: &'a str,
     headers: HeaderMap,

@@ -108,12 +108,7 @@ impl Reply {
                 headers.insert(name, value);
             }
         }
-        // A tool that reports an error does so under 200, and has delivered nothing.
-        let is_refusal = matches!(
-            self.kind,
-            ReplyKind::PaymentRequired
-                | ReplyKind::Failed(SellerFault::ToolFailed | SellerFault::NoToolResult { .. })
-        );
+        let is_refusal = self.is_refusal() && self.status < 300;
         let (status, content) = (self.status, self.body.bytes.clone().into());
         Answer {
             status,
@@ -123,6 +118,16 @@ impl Reply {
             is_refusal,
             announced: None,
         }
+    }
+
+    /// Whether the body says no. An MCP server does that under the status 200.
+    pub(super) fn is_refusal(&self) -> bool {
+        use SellerFault::{NoToolResult, ToolFailed};
+        let says_no = matches!(
+            self.kind,
+            ReplyKind::PaymentRequired | ReplyKind::Failed(ToolFailed | NoToolResult { .. })
+        );
+        says_no || self.status >= 400
     }
 
     pub(crate) fn challenge(&self) -> Result<Challenge, ChallengeFault> {
@@ -140,7 +145,8 @@ impl Reply {
             found.filter(|cause| !cause.is_empty()).map(str::to_owned)
         };
         let in_body = || {
-            let body = self.body.text().filter(|body| body.len() <= REASON_BYTES_MAX)?.trim();
+            let body = self.body.text().filter(|_| self.is_refusal());
+            let body = body.filter(|body| body.len() <= REASON_BYTES_MAX)?.trim();
             match serde_json::from_str(body) {
                 Ok(object) => cause_in(object),
                 Err(_) => (!body.is_empty() && !body.starts_with('<')).then(|| body.to_owned()),

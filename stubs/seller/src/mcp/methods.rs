@@ -1,6 +1,4 @@
-//! Paid tools over x402's MCP transport, on stateless Streamable HTTP.
-//!
-//! Written on the wire, without an MCP library, so that it checks the agent's library too.
+//! What each method answers, whatever transport carries it.
 
 use std::sync::Arc;
 
@@ -9,53 +7,36 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
-use http::{Method, StatusCode, header::ALLOW, request::Parts};
+use http::request::Parts;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use stellarsight_stub_wire::{Object, PaymentPayload, PaymentRequired};
 
+use super::{McpBehaviour, Request, per_request};
 use crate::{
     Seller,
     call::{Arguments, Call, echo_headers},
     challenge::object_schema,
     reply::{Content, Reply},
-    route::{ChallengeForm, Route},
+    route::{Answer, ChallengeForm, Route},
     sale::{Outcome, ask_again, transact},
     web,
 };
 
 /// The versions that begin with `initialize`, newest first.
 const HANDSHAKE_VERSIONS: [&str; 3] = ["2025-11-25", "2025-06-18", "2025-03-26"];
-/// The version whose every request stands alone.
-const PER_REQUEST_VERSION: &str = "2026-07-28";
-const PARSE_ERROR: i32 = -32700;
 const METHOD_NOT_FOUND: i32 = -32601;
 const INVALID_PARAMS: i32 = -32602;
 const PAYMENT_REQUIRED: i32 = 402;
 const ELICITATION_REQUIRED: i32 = -32042;
 
-#[derive(Deserialize)]
-struct Message {
-    id: Option<Value>,
-    method: String,
-    #[serde(default)]
-    params: Value,
-}
-
-pub(crate) async fn serve(
+pub(super) async fn answer(
     seller: &Seller,
     tools: Vec<Arc<Route>>,
     head: &Parts,
-    body: &[u8],
+    request: Request,
 ) -> Response {
-    if head.method != Method::POST {
-        return (StatusCode::METHOD_NOT_ALLOWED, [(ALLOW, "POST")]).into_response();
-    }
-    let Ok(Message { id, method, params }) = serde_json::from_slice(body) else {
-        let refusal = error(&Value::Null, PARSE_ERROR, "Expected one JSON-RPC request", None);
-        return (StatusCode::BAD_REQUEST, refusal).into_response();
-    };
-    let Some(id) = id else { return StatusCode::ACCEPTED.into_response() };
+    let Request { id, method, params } = request;
     let server = json!({ "name": "stellarsight-seller", "version": env!("CARGO_PKG_VERSION") });
     let answer = match method.as_str() {
         "initialize" => {
@@ -68,7 +49,7 @@ pub(crate) async fn serve(
         }
         "server/discover" => json!({
             "resultType": "complete", "ttlMs": 0, "cacheScope": "public",
-            "supportedVersions": ([&[PER_REQUEST_VERSION][..], &HANDSHAKE_VERSIONS].concat()),
+            "supportedVersions": ([&[per_request::VERSION][..], &HANDSHAKE_VERSIONS].concat()),
             "capabilities": { "tools": {} },
             "_meta": { "io.modelcontextprotocol/serverInfo": server },
         }),
@@ -96,6 +77,10 @@ fn describe(route: &Route) -> Option<Value> {
         "description": route.description.as_deref().unwrap_or_default(),
         "inputSchema": object_schema(&route.params),
     });
+    if route.mcp.contains(&McpBehaviour::Only2026) {
+        tool["inputSchema"]["properties"][per_request::ROUTED_ARGUMENT] =
+            per_request::routed_schema();
+    }
     // A challenge is not valid against this schema, which is a trap that real paid tools set too.
     if let Some(Value::Object(example)) = &route.example {
         tool["outputSchema"] =
@@ -124,9 +109,15 @@ async fn call_tool(
     let over_http = form == ChallengeForm::Http402;
     let in_header = web::payment(&head.headers, manner).filter(|_| over_http);
     let payment = PaymentPayload::deserialize(&params["_meta"]["x402/payment"]).ok().or(in_header);
+    let is_whole_result = matches!(route.answer, Answer::ToolResult(_));
     match transact(seller, route, call, payment).await {
         Outcome::Answered(reply, receipt) => {
-            let mut answer = tool_result(reply);
+            let mut answer = match reply.content {
+                Content::Json(whole @ Value::Object(_)) if is_whole_result && !reply.failed() => {
+                    whole
+                }
+                _ => tool_result(reply),
+            };
             if let Some(receipt) = &receipt {
                 answer["_meta"] = json!({ "x402/payment-response": receipt.settlement });
             }
@@ -191,11 +182,11 @@ fn result_of(content: Value, is_error: bool) -> Value {
     json!({ "resultType": "complete", "content": content, "isError": is_error })
 }
 
-fn result(id: &Value, result: Value) -> Response {
+pub(super) fn result(id: &Value, result: Value) -> Response {
     Json(json!({ "jsonrpc": "2.0", "id": id, "result": result })).into_response()
 }
 
-fn error(id: &Value, code: i32, message: &str, data: Option<Value>) -> Response {
+pub(super) fn error(id: &Value, code: i32, message: &str, data: Option<Value>) -> Response {
     let mut error = json!({ "code": code, "message": message });
     if let Some(data) = data {
         error["data"] = data;
