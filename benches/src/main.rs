@@ -1,6 +1,7 @@
 //! Times stellarsight beside its peers, and through each of its own doors.
 
 mod distance;
+mod downloads;
 mod history;
 mod peers;
 mod wide;
@@ -44,6 +45,8 @@ enum Benchmark {
     },
     /// Every tool through the library, the CLI, stdio MCP and HTTP, at two sizes
     Wide,
+    /// The first byte of a stream, and the speed and memory of a large answer, beside @x402/fetch
+    Downloads,
     /// A payment with a million rows in the journal, against one with none
     History,
     /// Our library, driven as r402's is: a URL in, a line of JSON out.
@@ -67,6 +70,7 @@ fn main() -> Result<()> {
             runtime()?.block_on(peers::run(programs, r402, effort))?
         }
         Benchmark::Wide => runtime()?.block_on(wide::run(programs, quick))?,
+        Benchmark::Downloads => runtime()?.block_on(downloads::run(programs, quick))?,
         Benchmark::History => runtime()?.block_on(history::run(quick))?,
         Benchmark::PayLines => return pay_lines(),
         Benchmark::AskHealth => return ask_health(),

@@ -43,6 +43,11 @@ impl Stage {
         })
     }
 
+    /// A folder on the same disk as the payers' homes.
+    pub fn scratch(&self) -> Result<TempDir> {
+        Ok(TempDir::new_in(self.homes.path())?)
+    }
+
     /// A payer with an empty journal, and every default but a daily budget that lasts the run.
     pub fn payer(&self) -> Variables {
         let home = self.homes.path().join(self.next().to_string());

@@ -8,7 +8,7 @@ use std::{
     io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
     sync::{
-        Arc,
+        Arc, LazyLock,
         atomic::{AtomicBool, Ordering},
     },
 };
@@ -36,8 +36,11 @@ enum Place {
 /// The writing end of a [`Content`], which ends when this is dropped.
 pub struct Spool(Arc<Shared>);
 
+pub(crate) type Naming = Box<dyn FnOnce() -> PathBuf + Send>;
+
 struct Shared {
-    path: PathBuf,
+    /// Chosen when the file is first needed, which for most answers is never.
+    path: LazyLock<PathBuf, Naming>,
     threading: Threading,
     /// Created by the first flush.
     file: Mutex<Option<File>>,
@@ -56,7 +59,8 @@ struct Extent {
 }
 
 impl Spool {
-    pub(crate) fn new(path: PathBuf, threading: Threading) -> Self {
+    pub(crate) fn new(naming: Naming, threading: Threading) -> Self {
+        let path = LazyLock::new(naming);
         let (file, extent, is_kept) = Default::default();
         Self(Arc::new(Shared { path, threading, file, extent, is_kept }))
     }
@@ -86,6 +90,7 @@ impl Content {
         let length = file.metadata()?.len();
         let extent = Extent { on_disk: length, tail: Vec::new(), length, has_ended: true };
         let (file, extent) = (Mutex::new(Some(file)), watch::Sender::new(extent));
+        let path = LazyLock::new(Box::new(|| path) as Naming);
         let shared = Shared { path, threading, file, extent, is_kept: true.into() };
         Ok(Self { place: Place::Spool(Arc::new(shared)), fixed_length: None })
     }
@@ -171,7 +176,7 @@ impl Content {
     /// The file, once it holds some of the bytes.
     pub fn path(&self) -> Option<&Path> {
         let Place::Spool(shared) = &self.place else { return None };
-        (shared.extent.borrow().on_disk > 0).then_some(&shared.path)
+        (shared.extent.borrow().on_disk > 0).then(|| shared.path.as_path())
     }
 
     /// Lets the file outlive this process.
@@ -267,7 +272,7 @@ impl Drop for Shared {
     fn drop(&mut self) {
         if self.file.get_mut().take().is_some() && !*self.is_kept.get_mut() {
             // A leftover is swept once it is old.
-            let _ = fs::remove_file(&self.path);
+            let _ = fs::remove_file(&*self.path);
         }
     }
 }

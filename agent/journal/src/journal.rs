@@ -49,9 +49,11 @@ impl Journal {
         Self { deadline: Some(deadline), ..self.clone() }
     }
 
-    /// A place for an answer that is about to arrive. `name` must be one that no other has.
-    pub fn spool(&self, name: &str) -> Spool {
-        Spool::new(self.store.path_of(name), self.store.threading)
+    /// A place for an answer that is about to arrive. If it needs a file, `name` gives that a name
+    /// that no other has.
+    pub fn spool(&self, name: impl FnOnce() -> String + Send + 'static) -> Spool {
+        let store = Arc::clone(&self.store);
+        Spool::new(Box::new(move || store.path_of(&name())), self.store.threading)
     }
 
     /// Removes answers' files that are past their age, with nobody waiting.

@@ -80,7 +80,7 @@ async function connect(t, kind, transport, { onQuestion, list = true } = {}) {
     assert.equal(result.isError ?? false, !result.structuredContent.ok);
     return result.structuredContent;
   };
-  return { tools, call, raw };
+  return { client, tools, call, raw };
 }
 
 /** `stellarsight mcp` with an empty journal, as a host starts it. */

@@ -11,8 +11,13 @@ use stellarsight_journal::{Answer, Attachment, Content, Reading, Spool};
 use crate::fixture::*;
 
 /// A part that has these bytes in a file, and its writing end.
-async fn begin(fixture: &Fixture, payment: &Payment, name: &str, bytes: usize) -> (Spool, Answer) {
-    let spool = fixture.journal.spool(name);
+async fn begin(
+    fixture: &Fixture,
+    payment: &Payment,
+    name: &'static str,
+    bytes: usize,
+) -> (Spool, Answer) {
+    let spool = fixture.journal.spool(|| name.into());
     spool.push(pattern(bytes).into());
     let part = Answer { content: spool.content(), is_whole: false, ..*answer(0) };
     part.content.flush().await.unwrap();
@@ -57,7 +62,7 @@ async fn the_first_whole_answer_is_the_one_that_stays() {
 #[tokio::test]
 async fn any_range_reads_alike_from_the_file_from_memory_and_across_both() {
     let fixture = Fixture::new();
-    let (spool, all) = (fixture.journal.spool("x"), pattern(30));
+    let (spool, all) = (fixture.journal.spool(|| "x".into()), pattern(30));
     let content: Content = spool.content();
     for (index, chunk) in all.chunks(5).enumerate() {
         spool.push(chunk.to_vec().into());

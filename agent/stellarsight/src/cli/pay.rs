@@ -235,7 +235,7 @@ async fn ask(question: String) -> Approval {
 pub(super) fn receipt(page: &mut Page, receipt: &Receipt) {
     money(page, receipt);
     // A status that says more than "here it is".
-    if receipt.ok && !matches!(receipt.status, 0 | 200) {
+    if receipt.ok && receipt.quote.is_none() && !matches!(receipt.status, 0 | 200) {
         page.field("status", [plain(receipt.status)]);
     }
     page.field("location", [accent(or_blank(receipt.location.as_ref()))]);

@@ -61,10 +61,12 @@ impl Intake {
     /// Takes over a reply's body, read or unread.
     pub(crate) fn begin(&self, reply: &mut Reply, url: &Url, paid: Option<PaymentId>) -> Arrival {
         // The seller has no say in the name, but for the kind of file.
-        let owner = paid.map_or("free".to_owned(), |id| id.to_string());
         let extension = media::extension_of(reply.body.content_type.as_deref());
-        let unique = self.entropy.nonce().unwrap_or_default() >> 15;
-        let spool = self.journal.spool(&format!("{owner}-{unique:012x}.{extension}"));
+        let entropy = self.entropy.clone();
+        let spool = self.journal.spool(move || {
+            let owner = paid.map_or("free".to_owned(), |id| id.to_string());
+            format!("{owner}-{:012x}.{extension}", entropy.nonce().unwrap_or_default() >> 15)
+        });
         let answer = reply.answer();
         if paid.is_some() && !answer.is_refusal {
             spool.content().keep();

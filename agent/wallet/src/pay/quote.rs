@@ -72,10 +72,12 @@ impl Quoter {
         let asked = call.deadline.run(asking).await;
         call.lap(|timings| &mut timings.challenge_ms);
         let (target, reply) = asked?;
-        call.response = Response::of(&reply);
+        // A challenge is no answer, whole or not.
+        let is_challenge = reply.status == 402 || matches!(reply.kind, ReplyKind::PaymentRequired);
+        call.response =
+            if is_challenge { Response::of_status(reply.status) } else { Response::of(&reply) };
         let challenge = match &reply.kind {
             ReplyKind::PaymentRequired => {
-                call.response = Response::of_status(reply.status);
                 seller.check_headers_reach(&target.url)?;
                 reply.challenge()?
             }

@@ -7,12 +7,13 @@ import * as newest from "x402-express-newest";
 import { NETWORK, variable } from "../environment.mjs";
 import { listen } from "../listen.mjs";
 
-/** @typedef {(facilitator: HTTPFacilitatorClient) => import("express").RequestHandler} Paywall */
+/** @typedef {Record<string, { accepts: typeof TERMS & { price: string } }>} Routes */
+/** @typedef {(facilitator: HTTPFacilitatorClient, routes: Routes) => import("express").RequestHandler} Paywall */
 
-const terms = { scheme: "exact", network: NETWORK, payTo: variable("SELLER_PUBLIC") };
-const routes = {
+export const TERMS = { scheme: "exact", network: NETWORK, payTo: variable("SELLER_PUBLIC") };
+const ROUTES = {
   "GET /tides/:port": {
-    accepts: { ...terms, price: "$0.0025" },
+    accepts: { ...TERMS, price: "$0.0025" },
     description: "The height of the tide in a harbour",
     extensions: declareDiscoveryExtension({
       input: { unit: "m" },
@@ -22,7 +23,7 @@ const routes = {
       },
     }),
   },
-  "POST /reverse": { accepts: { ...terms, price: "$0.004" } },
+  "POST /reverse": { accepts: { ...TERMS, price: "$0.004" } },
 };
 
 /** Newer middleware asks a scheme for its payment flows. This one has only ever had the usual one. */
@@ -38,11 +39,11 @@ class SchemeWithFlows extends ExactStellarScheme {
  * @type {Record<string, Paywall>}
  */
 export const PAYWALLS = {
-  "@x402/express 2.9": (facilitator) => {
+  "@x402/express 2.9": (facilitator, routes) => {
     const server = new matched.x402ResourceServer(facilitator);
     return matched.paymentMiddleware(routes, server.register(NETWORK, new ExactStellarScheme()));
   },
-  "@x402/express 2.27": (facilitator) => {
+  "@x402/express 2.27": (facilitator, routes) => {
     const server = new newest.x402ResourceServer(facilitator);
     return newest.paymentMiddleware(routes, server.register(NETWORK, new SchemeWithFlows()));
   },
@@ -56,7 +57,7 @@ export const PAYWALLS = {
  */
 export function startOfficialSeller(paywall, facilitatorUrl) {
   const app = express().use(
-    paywall(new HTTPFacilitatorClient({ url: facilitatorUrl })),
+    paywall(new HTTPFacilitatorClient({ url: facilitatorUrl }), ROUTES),
     express.json(),
   );
   app.get("/tides/:port", ({ params, query }, response) => {

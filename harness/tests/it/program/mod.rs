@@ -6,6 +6,7 @@
 mod approval;
 mod books;
 mod commands;
+mod downloads;
 mod endings;
 mod flush;
 mod host;
@@ -14,3 +15,4 @@ mod pressure;
 mod rig;
 mod server;
 mod unlisted;
+mod uploads;

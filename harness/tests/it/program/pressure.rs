@@ -97,9 +97,9 @@ fn two_hundred_kills_pay_for_each_purchase_exactly_once() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn an_endless_body_is_refused_within_64_mib() {
+fn an_endless_body_ends_at_its_limit_within_64_mib() {
     for (when, money) in [("unpaid", "none"), ("paid", "moved")] {
-        let rig = Rig::new(r#"sell."/fx" = "0.01 USDC""#);
+        let rig = Rig::new("sell.'/fx' = '0.01 USDC'\nenv.STELLARSIGHT_MAX_ANSWER_MIB = '80'");
         rig.fault(&format!("on = 'seller /fx {when}'\ndo = 'endless-body'\nbytes = 1048576"));
         let mut host = Host::of_2025(&rig, json!({}));
         let result = host.pay(&json!({"url": rig.seller("/fx")}));

@@ -31,6 +31,10 @@ impl Rig {
         Self { world: runtime.block_on(World::local(&setup, Venue::FREE_PORTS)).unwrap(), runtime }
     }
 
+    pub(super) fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(work)
+    }
+
     pub(super) fn change(&self, world: &str) {
         self.runtime.block_on(self.world.apply(&toml::from_str(world).unwrap())).unwrap();
     }
