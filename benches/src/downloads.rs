@@ -108,7 +108,11 @@ impl Bench {
         let noted = Arc::clone(&first_sent);
         let note_first_bytes = move |response: Response| {
             let mut first = response.status().is_success().then(|| Arc::clone(&noted));
-            let note = move |_: &_| drop(first.take().map(|at| at.lock().replace(Instant::now())));
+            let note = move |_: &_| {
+                if let Some(sent) = first.take() {
+                    *sent.lock() = Some(Instant::now());
+                }
+            };
             async { response.map(|body| Body::from_stream(body.into_data_stream().inspect(note))) }
         };
         let seller = stage.seller.router().layer(map_response(note_first_bytes));

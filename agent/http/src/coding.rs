@@ -1,12 +1,13 @@
 //! Content codings. reqwest's own decoders would be switched on for every client of the program,
 //! and take only one coding at a time.
 
-use std::{io, pin::Pin};
+use std::io;
 
 use async_compression::tokio::bufread::{
     BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder,
 };
-use futures_util::{StreamExt, TryStreamExt, stream};
+use bytes::{Bytes, BytesMut};
+use futures_util::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
 use http::{
     HeaderMap, HeaderValue, Response,
     header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH},
@@ -14,7 +15,7 @@ use http::{
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use tokio::{
-    io::AsyncRead,
+    io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt},
     time::{Instant, timeout_at},
 };
 use tokio_util::io::{ReaderStream, StreamReader};
@@ -24,6 +25,11 @@ use crate::{Body, HttpError};
 const CHUNK_BYTES: usize = 64 * 1024;
 /// Each decoder has a window of its own.
 const CODINGS_MAX: usize = 4;
+/// How much a decoder may give before it counts as the right one.
+const TRIAL_CHUNKS_MAX: usize = 16;
+/// No compressor writes so much plain text.
+const PLAIN_BYTES_MIN: usize = 12;
+const GZIP_FIRST_BYTE: u8 = 0x1F;
 
 #[derive(Clone, Copy)]
 enum Coding {
@@ -46,14 +52,14 @@ pub(crate) async fn decode(response: Response<Body>, deadline: Instant) -> Respo
     let mut names = codings_named(&head.headers);
     for _ in 0..CODINGS_MAX {
         let Some(name) = names.last() else { break };
-        let first_byte;
-        (first_byte, body) = peek(body, deadline).await;
+        let start;
+        (start, body) = peek(body, deadline).await;
         // The answer to a HEAD names the coding of a body that it does not have.
-        let Some(first_byte) = first_byte else {
+        let Some(start) = start else {
             names.clear();
             break;
         };
-        let Some(coding) = Coding::of(name, first_byte) else { break };
+        let Some(coding) = Coding::of(name, start) else { break };
         body = coding.decode(body);
         head.headers.remove(CONTENT_LENGTH);
         names.pop();
@@ -76,55 +82,95 @@ fn codings_named(headers: &HeaderMap) -> Vec<String> {
     names
 }
 
-/// The body's first byte, and the body as it was.
-async fn peek(body: Body, deadline: Instant) -> (Option<u8>, Body) {
+/// The body's first chunk, and the body as it was.
+async fn peek(body: Body, deadline: Instant) -> (Option<Bytes>, Body) {
     let mut chunks =
         body.into_data_stream().try_skip_while(|chunk| std::future::ready(Ok(chunk.is_empty())));
     let first = timeout_at(deadline, chunks.next()).await.unwrap_or(Some(Err(HttpError::Timeout)));
-    let first_byte = first.as_ref().and_then(|chunk| chunk.as_ref().ok()?.first().copied());
+    let start = first.as_ref().and_then(|chunk| chunk.as_ref().ok().cloned());
     let Some(first) = first else { return (None, Body::default()) };
-    (
-        first_byte,
-        StreamBody::new(stream::iter([first]).chain(chunks).map_ok(Frame::data)).boxed_unsync(),
-    )
+    (start, StreamBody::new(stream::iter([first]).chain(chunks).map_ok(Frame::data)).boxed_unsync())
 }
 
 impl Coding {
     /// `None` also where the body does not begin as its label says. A decoder would eat it.
-    fn of(name: &str, first_byte: u8) -> Option<Self> {
-        match (name, first_byte) {
-            ("gzip" | "x-gzip", 0x1F) => Some(Self::Gzip),
-            ("deflate", _) if first_byte & 0x0F == 8 => Some(Self::Zlib),
-            ("deflate", _) => Some(Self::BareDeflate),
-            ("br", _) => Some(Self::Brotli),
-            ("zstd", 0x28 | 0x50..=0x5F) => Some(Self::Zstd),
-            _ => None,
+    fn of(name: &str, start: Bytes) -> Option<Self> {
+        let coding = match (name, *start.first()?) {
+            ("gzip" | "x-gzip", GZIP_FIRST_BYTE) => Self::Gzip,
+            ("deflate", byte) if byte & 0x0F == 8 => Self::Zlib,
+            ("deflate", _) => Self::BareDeflate,
+            ("br", _) => Self::Brotli,
+            ("zstd", 0x28 | 0x50..=0x5F) => Self::Zstd,
+            _ => return None,
+        };
+        (!is_plain_text(&start) && coding.can_begin_with(start)).then_some(coding)
+    }
+
+    fn can_begin_with(self, start: Bytes) -> bool {
+        let unfinished = stream::iter([io::Result::Ok(start)]).chain(stream::pending());
+        let mut trial = self.chunks(StreamReader::new(unfinished)).take(TRIAL_CHUNKS_MAX);
+        while let Some(Some(chunk)) = trial.next().now_or_never() {
+            if chunk.is_err() {
+                return false;
+            }
         }
+        true
     }
 
     fn decode(self, body: Body) -> Body {
         let coded = StreamReader::new(body.into_data_stream().map_err(io::Error::other));
-        let decoded: Pin<Box<dyn AsyncRead + Send>> = match self {
-            Self::Gzip => {
-                let mut decoder = GzipDecoder::new(coded);
-                decoder.multiple_members(true);
-                Box::pin(decoder)
-            }
-            Self::Zstd => {
-                let mut decoder = ZstdDecoder::new(coded);
-                decoder.multiple_members(true);
-                Box::pin(decoder)
-            }
-            Self::Zlib => Box::pin(ZlibDecoder::new(coded)),
-            Self::BareDeflate => Box::pin(DeflateDecoder::new(coded)),
-            Self::Brotli => Box::pin(BrotliDecoder::new(coded)),
-        };
         let broken = |error: io::Error| {
             let undecodable =
                 |error| HttpError::Interrupted(format!("its coding is broken: {error}"));
             error.downcast().unwrap_or_else(undecodable)
         };
-        let chunks = ReaderStream::with_capacity(decoded, CHUNK_BYTES);
-        StreamBody::new(chunks.map_ok(Frame::data).map_err(broken)).boxed_unsync()
+        StreamBody::new(self.chunks(coded).map_ok(Frame::data).map_err(broken)).boxed_unsync()
     }
+
+    fn chunks(
+        self,
+        coded: impl AsyncBufRead + Send + Unpin + 'static,
+    ) -> stream::BoxStream<'static, io::Result<Bytes>> {
+        match self {
+            Self::Gzip => gzip_members(coded).boxed(),
+            Self::Zstd => {
+                let mut decoder = ZstdDecoder::new(coded);
+                decoder.multiple_members(true);
+                ReaderStream::with_capacity(decoder, CHUNK_BYTES).boxed()
+            }
+            Self::Zlib => ReaderStream::with_capacity(ZlibDecoder::new(coded), CHUNK_BYTES).boxed(),
+            Self::BareDeflate => {
+                ReaderStream::with_capacity(DeflateDecoder::new(coded), CHUNK_BYTES).boxed()
+            }
+            Self::Brotli => {
+                ReaderStream::with_capacity(BrotliDecoder::new(coded), CHUNK_BYTES).boxed()
+            }
+        }
+    }
+}
+
+/// Brotli and bare deflate have no signature, and make noise of most text without an error.
+fn is_plain_text(start: &[u8]) -> bool {
+    let text = start.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let plain = text.bytes().take_while(|it| !it.is_ascii_control() || it.is_ascii_whitespace());
+    let plain_bytes = plain.take(2 * PLAIN_BYTES_MIN).count();
+    plain_bytes >= PLAIN_BYTES_MIN && plain_bytes == start.len().min(2 * PLAIN_BYTES_MIN)
+}
+
+/// As in browsers, what follows a member and begins no other is padding.
+fn gzip_members(coded: impl AsyncBufRead + Unpin) -> impl Stream<Item = io::Result<Bytes>> {
+    stream::try_unfold(
+        (GzipDecoder::new(coded), BytesMut::new()),
+        |(mut member, mut chunk)| async {
+            chunk.reserve(CHUNK_BYTES / 4);
+            while member.read_buf(&mut chunk).await? == 0 {
+                let mut rest = member.into_inner();
+                if rest.fill_buf().await?.first() != Some(&GZIP_FIRST_BYTE) {
+                    return Ok(None);
+                }
+                member = GzipDecoder::new(rest);
+            }
+            Ok(Some((chunk.split().freeze(), (member, chunk))))
+        },
+    )
 }

@@ -1,6 +1,12 @@
 //! A request's body, which can be sent more than once.
 
-use std::{io, sync::Arc};
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
 use bytes::Bytes;
 use futures_util::{TryStreamExt, stream::BoxStream};
@@ -20,6 +26,22 @@ pub enum Outgoing {
 }
 
 impl Outgoing {
+    /// Gives a way to ask whether the latest sending came to the body's end.
+    pub fn watch(&mut self) -> impl Fn() -> bool + use<> {
+        let unsent = Arc::new(AtomicU64::new(0));
+        if let Self::Streamed { length, open } = self {
+            let (length, unwatched, unsent) = (*length, Arc::clone(open), Arc::clone(&unsent));
+            *open = Arc::new(move || {
+                unsent.store(length, Relaxed);
+                let unsent = Arc::clone(&unsent);
+                Box::pin(unwatched().inspect_ok(move |chunk| {
+                    unsent.fetch_sub(chunk.len() as u64, Relaxed);
+                }))
+            });
+        }
+        move || unsent.load(Relaxed) == 0
+    }
+
     /// All of it in memory, for a transport that has no socket to stream to.
     pub async fn collect(self) -> io::Result<Bytes> {
         match self {

@@ -36,7 +36,7 @@ struct Stored {
     status: u16,
 }
 
-/// Adds an answer, or brings its row up to date. Of a payment's parts, only the best one stays.
+/// Adds an answer, or brings its row up to date. Of a payment's parts, only the best one is owed.
 pub(crate) fn write(
     db: &Connection,
     store: &AnswerStore,
@@ -53,24 +53,30 @@ pub(crate) fn write(
     let bytes = inline.as_ref().map_or(content.length(), |inline| inline.len() as u64);
 
     let rank = (*is_whole, *status < 300, *status < 400, bytes);
+    let mut is_outranked = false;
     for earlier in all_of(db, store, payment)? {
         if earlier.file.is_some() && earlier.file.as_deref() == file.as_deref() {
             db.prepare_cached("DELETE FROM answer WHERE id = ?")?.execute([earlier.id])?;
         } else if earlier.rank() <= rank && !earlier.is_whole {
             store.remove(db, earlier.id)?;
+        } else {
+            is_outranked = true;
         }
     }
     store.make_room(db, bytes, now_ms)?;
 
-    // Nothing was paid for a free answer, so it is the first to go.
-    let kept_until_ms = now_ms + payment.map_or(0, |_| milliseconds(UNREAD_KEPT));
-    let sql = "INSERT INTO answer (payment, whole, arrived_ms, kept_until_ms, status, headers,
-                                   extensions, source, file, bytes)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    // Nobody is owed a free answer, nor a part that has ended short of an earlier one.
+    let is_growing = !is_whole && content.is_growing();
+    let is_owed = payment.is_some() && (is_growing || !is_outranked);
+    let kept_until_ms = now_ms + if is_owed { milliseconds(UNREAD_KEPT) } else { 0 };
+    let sql = "INSERT INTO answer (payment, whole, growing, arrived_ms, kept_until_ms, status,
+                                   headers, extensions, source, file, bytes)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let bytes = bytes.cast_signed();
     let id = db.prepare_cached(sql)?.insert(params![
         payment,
         is_whole,
+        is_growing,
         now_ms,
         kept_until_ms,
         status,
@@ -139,10 +145,11 @@ pub(crate) fn note_read(
 ) -> Result<bool> {
     let Some(stored) = best_of(db, store, payment)? else { return Ok(false) };
     let sql = "UPDATE answer
-               SET read_to = now.read_to, kept_until_ms = iif(now.read_to >= ?4, ?6, ?5)
+               SET read_to = now.read_to,
+                   kept_until_ms = iif(now.read_to >= ?4 AND NOT growing, ?6, ?5)
                FROM (SELECT iif(?2 <= read_to, max(read_to, ?3), read_to) AS read_to
                      FROM answer WHERE id = ?1) AS now
-               WHERE id = ?1 RETURNING read_to >= ?4";
+               WHERE id = ?1 RETURNING read_to >= ?4 AND NOT growing";
     let [start, end, bytes] = [range.start, range.end, stored.bytes].map(u64::cast_signed);
     let values = [stored.id, start, end, bytes, now_ms + milliseconds(UNREAD_KEPT), done_ms];
     Ok(db.prepare_cached(sql)?.query_row(values, |row| row.get(0))?)

@@ -103,6 +103,11 @@ impl Content {
         })
     }
 
+    /// Whether more may yet arrive.
+    pub(crate) fn is_growing(&self) -> bool {
+        matches!(&self.place, Place::Spool(shared) if !shared.extent.borrow().has_ended)
+    }
+
     /// What has arrived by now, and never more.
     pub fn so_far(&self) -> Self {
         Self { place: self.place.clone(), fixed_length: Some(self.length()) }

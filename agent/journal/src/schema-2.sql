@@ -118,6 +118,7 @@ CREATE TABLE answer (
     id            INTEGER PRIMARY KEY,
     payment       INTEGER REFERENCES payment, -- null for a free answer
     whole         INTEGER NOT NULL, -- 0 for a part, a download's address or an error
+    growing       INTEGER NOT NULL DEFAULT 0, -- 1 while more may be written to its file
     arrived_ms    INTEGER NOT NULL,
     kept_until_ms INTEGER NOT NULL, -- it makes no way for another before this
     read_to       INTEGER NOT NULL DEFAULT 0, -- a caller has every byte before this one

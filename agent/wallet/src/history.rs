@@ -101,6 +101,10 @@ impl Archive<'_> {
         let found = self.keeper.find(&payment, Instant::now() + READ_TIMEOUT).await;
         let (rejection, mut response) = match found {
             Ok(Some(whole)) if whole.answer.is_whole && age.is_some() => (None, whole),
+            Ok(Some(remains)) if payment.delivery.is_answered() => (
+                Some(no_answer(&payment)),
+                if remains.answer.is_whole { Response::default() } else { remains },
+            ),
             Ok(Some(part)) if !part.answer.is_whole => (Some(only_part(id, &part.answer)), part),
             Ok(_) => (Some(no_answer(&payment)), Response::default()),
             Err(cause) => (Some(cause.into()), Response::default()),

@@ -89,7 +89,8 @@ impl WalletBuilder {
         let (keeper, deliveries) = (Keeper::new(journal.clone()), TaskTracker::new());
         let node = Arc::new(Node::new(http.clone(), settings.rpc_url.clone(), network));
         let reconciler = Reconciler::new(journal.clone(), node.clone(), network);
-        let watcher = Arc::new(Watcher::new(reconciler.clone(), clock.clone(), &aborted));
+        let watcher =
+            Arc::new(Watcher::new(reconciler.clone(), keeper.clone(), clock.clone(), &aborted));
         let settings = Arc::new(settings);
         let payer = Arc::new(PayerSource::new(settings.clone(), payer));
         let driver = Driver {

@@ -26,6 +26,8 @@ pub(super) struct Request {
     query: Vec<(String, String)>,
     /// The fields of a JSON body or a form, a tool's arguments, or under no name a raw body.
     body: Map<String, Value>,
+    /// The type that a caller gave a raw body.
+    raw_type: Option<String>,
     /// The caller's own, by their names in lower case.
     pub(super) headers: BTreeMap<String, String>,
 }
@@ -72,11 +74,12 @@ impl Request {
         if is_form {
             params.values_mut().for_each(|value| *value = in_order(value.take()).into());
         }
+        let raw_type = raw.as_ref().and_then(|raw| Some(raw.get("type")?.as_str()?.to_owned()));
         params.extend(raw.map(|raw| (String::new(), content(&raw.into()))));
         params.extend(files.iter().map(|(field, file)| (field.clone(), content(file))));
         let headers = object(call, "headers").unwrap_or_default().into_iter();
         let headers = headers.map(|(name, value)| (name.to_lowercase(), plain(value))).collect();
-        Some(Self { headers, ..Self::new(method, url, tool, params) })
+        Some(Self { headers, raw_type, ..Self::new(method, url, tool, params) })
     }
 
     /// The request that an exchange carried.
@@ -108,7 +111,7 @@ impl Request {
         query.sort_by(|(one, _), (other, _)| one.cmp(other));
         url.set_query(None);
         url.set_fragment(None);
-        Self { method, url, tool, query, body, headers: BTreeMap::new() }
+        Self { method, url, tool, query, body, raw_type: None, headers: BTreeMap::new() }
     }
 
     pub(super) fn origin(&self) -> url::Origin {

@@ -42,6 +42,7 @@ async fn every_coding_is_undone_whole() {
             [coded(ZstdEncoder::new(first)).await, coded(ZstdEncoder::new(second)).await].concat(),
         ),
         ("gzip, identity, br", coded(BrotliEncoder::new(&gzip[..])).await),
+        ("gzip", [&gzip[..], b"\r\n"].concat()),
         ("identity", TEXT.into()),
     ];
     for (coding, body) in bodies {
@@ -52,7 +53,14 @@ async fn every_coding_is_undone_whole() {
 
 #[tokio::test]
 async fn a_coding_that_cannot_be_undone_is_named_and_keeps_its_bytes() {
-    assert_eq!(received("gzip", TEXT).await, (TEXT.into(), Some("gzip".into())));
+    let picture = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x01\0\0\0\x01\0\x08\x02\0\0\0\xd3\x10?1";
+    for coding in ["gzip", "deflate", "br", "zstd"] {
+        for body in
+            [TEXT, br#"{"pair":"USD/BRL"}"#, "(é uma maré alta, muito alta)".as_bytes(), picture]
+        {
+            assert_eq!(received(coding, body).await, (body.into(), Some(coding.into())));
+        }
+    }
     let outer = coded(GzipEncoder::new(TEXT)).await;
     assert_eq!(received("compress, gzip", &outer).await, (TEXT.into(), Some("compress".into())));
 }

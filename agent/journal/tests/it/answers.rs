@@ -167,3 +167,31 @@ async fn an_answer_sent_to_a_host_stays_while_the_host_may_ask_again() {
     assert!(reserve_at(&fixture, NOW + 599_999).await.is_err());
     assert!(reserve_at(&fixture, NOW + 600_000).await.is_ok());
 }
+
+#[tokio::test]
+async fn a_part_that_still_grows_never_makes_way_however_much_of_it_was_read() {
+    let fixture = Fixture::new();
+    let (slow, other) = (fixture.reserve(1).await, fixture.reserve(1).await);
+    let (spool, part) = begin(&fixture, &slow, "slow", 10).await;
+    read(&fixture, &slow, None, 0..10, NOW);
+    fixture.store(&other, STORE_BYTES as usize, NOW + 1).await;
+    assert_eq!(fixture.stored(&slow).await, Some((false, pattern(10))));
+
+    drop(spool);
+    record(&fixture, &slow, Event::PartArrived { at_ms: NOW }, &part).await;
+    read(&fixture, &slow, None, 0..10, NOW);
+    assert!(reserve_at(&fixture, NOW + 2).await.is_err());
+    assert_eq!(fixture.stored(&slow).await, None);
+}
+
+#[tokio::test]
+async fn a_part_that_ended_short_of_an_earlier_one_holds_up_no_payment() {
+    let fixture = Fixture::new();
+    let (payment, half) = (fixture.reserve(1).await, STORE_BYTES as usize / 2);
+    for (name, bytes) in [("longer", half + 1), ("shorter", half)] {
+        let part = begin(&fixture, &payment, name, bytes).await.1;
+        record(&fixture, &payment, Event::PartArrived { at_ms: NOW }, &part).await;
+    }
+    assert!(reserve_at(&fixture, NOW).await.is_ok());
+    assert_eq!(files(&fixture), ["longer"]);
+}

@@ -5,7 +5,10 @@ use std::{sync::LazyLock, time::Duration};
 use serde_json::{Map, Value};
 use stellarsight_core::{Cause, text::quote};
 use stellarsight_discovery::Call;
-use stellarsight_wallet::{Code, Handover, Origin, PayRequest, PayResult, Rejection, Wallet};
+use stellarsight_wallet::{
+    Code, Handover, Money, Origin, PayRequest, PayResult, PaymentFilter, PaymentId, Rejection,
+    Wallet,
+};
 use tokio::time::{Instant, timeout};
 
 use super::{
@@ -152,7 +155,15 @@ async fn name(
     };
     let attached = match attached {
         Ok(attached) => attached,
-        Err(obstacle) => return Named::Alias(PayRequest::aliased(Vec::new(), None), obstacle),
+        Err(mut obstacle) => {
+            if let Some(id) = undelivered(wallet, input).await {
+                obstacle = obstacle.and(&format!(
+                    "If this repeats the call of {id}, that one brought no whole answer and may \
+                     have cost money: send the same file to finish it."
+                ));
+            }
+            return Named::Alias(PayRequest::aliased(Vec::new(), None), obstacle);
+        }
     };
     let Some(id) = &input.listing_id else {
         let Some(url) = &input.url else {
@@ -176,6 +187,15 @@ async fn name(
     looked_up
         .unwrap_or_else(|| Err(Cause::Cancelled.into()))
         .unwrap_or_else(|obstacle| Named::Alias(input.recalled(&attached), obstacle))
+}
+
+/// Without its file a call names no purchase, so the latest payment to its URL is the nearest.
+async fn undelivered(wallet: &Wallet, input: &PayInput) -> Option<PaymentId> {
+    let mut filter = PaymentFilter::default();
+    filter.url_contains = Some(input.url.as_ref().or(input.listing_id.as_ref())?.clone());
+    filter.limit = Some(1);
+    let latest = wallet.payments(&filter).await.ok()?.pop()?;
+    (!latest.delivered && latest.money != Money::None).then_some(latest.payment_id)
 }
 
 async fn listed(

@@ -25,6 +25,8 @@ struct Held {
     payment: Payment,
     event: Event,
     response: Response,
+    /// Its courier has given up on the journal.
+    is_stranded: bool,
 }
 
 impl Keeper {
@@ -44,11 +46,19 @@ impl Keeper {
             payment: payment.clone(),
             event: event.clone(),
             response: response.clone(),
+            is_stranded: false,
         });
     }
 
     pub(crate) fn release(&self, payment: &Payment) {
         self.held.lock().retain(|held| !held.is_of(payment));
+    }
+
+    /// Leaves what is still held of this payment to [`store_held`](Self::store_held).
+    pub(crate) fn strand(&self, payment: &Payment) {
+        for held in self.held.lock().iter_mut().filter(|held| held.is_of(payment)) {
+            held.is_stranded = true;
+        }
     }
 
     /// The payment as this process knows it.
@@ -81,12 +91,12 @@ impl Keeper {
 
     /// Offers the journal what it refused before, as when the disk has room again.
     pub(crate) async fn store_held(&self, until: Instant) {
-        let all = self.held.lock().clone();
-        for Held { payment, event, response } in all {
+        let all: Vec<_> = self.held.lock().iter().filter(|it| it.is_stranded).cloned().collect();
+        for Held { payment, event, response, .. } in all {
             drop(response.answer.content.flush().await);
             let answer = Attachment::Answer(Box::new((&response).into()));
             if self.journal.until(until).advance(&payment, event, answer).await.is_ok() {
-                self.release(&payment);
+                self.held.lock().retain(|held| !(held.is_stranded && held.is_of(&payment)));
             }
         }
     }

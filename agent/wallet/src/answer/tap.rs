@@ -37,6 +37,11 @@ impl Tap {
         self.set(answer, false);
     }
 
+    /// What a follower may have bytes of.
+    pub(crate) fn begun(&self) -> Option<Answer> {
+        self.0.borrow().answer.as_ref().map(Answer::so_far).filter(|answer| answer.size() > 0)
+    }
+
     /// Shows the answer that the call ends with.
     pub fn end(&self, answer: &Answer) {
         self.set(answer, true);

@@ -24,6 +24,8 @@ pub(super) struct Call<'a> {
     pub(super) terms: Option<Terms>,
     pub(super) response: Response,
     pub(super) replay: Option<Replay>,
+    /// Whether the journal has more of the answer than `response` does.
+    pub(super) has_longer_part: bool,
     timings: Timings,
     began: Instant,
     lap_began: Instant,
@@ -86,6 +88,7 @@ impl<'a> Call<'a> {
             terms: None,
             response: Response::default(),
             replay: None,
+            has_longer_part: false,
             timings: Timings::default(),
             began,
             lap_began: began,
@@ -140,6 +143,10 @@ impl<'a> Call<'a> {
             let part =
                 format!("The answer is incomplete: these are its first {} bytes.", answer.size());
             rejection = rejection.map(|it| it.and(&part));
+        }
+        if self.has_longer_part {
+            rejection =
+                rejection.map(|it| it.and("A longer part is stored under its `paymentId`."));
         }
         let is_too_dear = rejection.as_ref().is_some_and(|it| it.exceeded().is_some());
         let paid = self.finding.payment().map(|payment| Terms::of_payment(payment, policy));

@@ -112,6 +112,7 @@ impl Courier {
         let heard = Some((response, end));
         progress.send_replace(Progress { payment, arriving: None, heard, is_final: true });
         record.save(heard_at + DELIVERY_TIME_MAX).await;
+        self.keeper.strand(&progress.borrow().payment);
     }
 
     /// Asks the ledger once, and keeps asking where the seller reports a settlement.

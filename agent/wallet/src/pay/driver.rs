@@ -20,7 +20,7 @@ use super::{
     target,
 };
 use crate::{
-    Event, PayRequest, PayResult,
+    Event, PayRequest, PayResult, Tap,
     answer::Keeper,
     payer::{Payer, PayerSource},
     reconcile::Watcher,
@@ -242,15 +242,15 @@ impl Driver {
     /// bytes of this call's own attempt gets no other's.
     async fn add_part(&self, call: &mut Call<'_>) {
         let Finding::Earlier(payment) = &call.finding else { return };
-        let own = Some(&call.response.answer).filter(|own| own.is_incomplete());
-        let own_bytes = own.map_or(0, |own| own.size());
-        if own_bytes > 0 && call.request.tap.is_some() {
+        let found = self.keeper.find(payment, call.deadline.for_cleaning_up()).await;
+        let Ok(Some(part)) = found else { return };
+        if let Some(begun) = call.request.tap.as_ref().and_then(Tap::begun) {
+            call.has_longer_part = part.answer.is_delivery() && part.answer.size() > begun.size();
+            call.response.answer = begun;
             return;
         }
-        let Ok(Some(part)) = self.keeper.find(payment, call.deadline.for_cleaning_up()).await
-        else {
-            return;
-        };
+        let own = Some(&call.response.answer).filter(|own| own.is_incomplete());
+        let own_bytes = own.map_or(0, |own| own.size());
         if part.answer.is_incomplete() && part.answer.size() > own_bytes {
             let claimed_tx_hash = call.response.claimed_tx_hash.take();
             call.response = Response { answer: part.answer.so_far(), claimed_tx_hash, ..part };

@@ -81,7 +81,7 @@ pub(super) fn resource(request: &PayRequest, url: &Url) -> String {
 fn content<'a>(request: &'a PayRequest, body: &'a Option<Body>) -> Content<'a> {
     match (&request.tool, &request.upload) {
         (Some(tool), _) => Content::Tool(tool),
-        (None, Some(upload)) => upload.content(),
+        (None, Some(upload)) => Content::Upload(upload.hash()),
         (None, None) => Content::Body(body.as_ref().map_or(&[], |body| &body.bytes)),
     }
 }

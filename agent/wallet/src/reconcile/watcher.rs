@@ -1,4 +1,5 @@
-//! Reconciles in the background, so that no open payment outlives the RPC's history.
+//! Reconciles in the background, so that no open payment outlives the RPC's history, and stores
+//! the answers that the journal could not take before.
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,7 +14,7 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use super::Reconciler;
-use crate::DELIVERY_TIME_MAX;
+use crate::{DELIVERY_TIME_MAX, answer::Keeper};
 
 /// Keeps the first round out of the way of the program's start.
 const START_DELAY: Duration = Duration::from_secs(1);
@@ -32,13 +33,19 @@ pub(crate) struct Watcher {
 #[derive(Clone)]
 struct Rounds {
     reconciler: Reconciler,
+    keeper: Keeper,
     clock: Clock,
     reserved: Arc<Notify>,
 }
 
 impl Watcher {
-    pub(crate) fn new(reconciler: Reconciler, clock: Clock, aborted: &CancellationToken) -> Self {
-        let rounds = Rounds { reconciler, clock, reserved: Arc::default() };
+    pub(crate) fn new(
+        reconciler: Reconciler,
+        keeper: Keeper,
+        clock: Clock,
+        aborted: &CancellationToken,
+    ) -> Self {
+        let rounds = Rounds { reconciler, keeper, clock, reserved: Arc::default() };
         Self { rounds, aborted: aborted.clone(), task: Mutex::new(None) }
     }
 
@@ -82,6 +89,7 @@ impl Rounds {
     }
 
     async fn round(&self) -> Result<(), Cause> {
+        self.keeper.store_held(Instant::now() + ROUND_TIMEOUT).await;
         let Reconciler { journal, network, .. } = &self.reconciler;
         let mut payments = journal.traced(*network).await?;
         // A call in flight watches its own payment, unless it has hung for longer than any may.

@@ -44,8 +44,18 @@ pub(crate) const NEEDED: [HeaderName; 6] = [
     header::CONTENT_LOCATION,
     header::CONTENT_RANGE,
 ];
-/// A header whose name has one of these says who calls, and not what is asked for.
-const CREDENTIAL_WORDS: [&str; 6] = ["auth", "cookie", "key", "token", "secret", "session"];
+/// A header whose name ends in one of these says who calls, and not what is asked for.
+const CREDENTIAL_WORDS: [&str; 9] = [
+    "auth",
+    "authorization",
+    "cookie",
+    "key",
+    "apikey",
+    "token",
+    "secret",
+    "session",
+    "session-id",
+];
 
 /// The caller's headers, which go to the origin that the caller named and to no other.
 #[derive(Clone, Default)]
@@ -99,7 +109,11 @@ impl OwnHeaders {
 }
 
 fn is_credential(name: &HeaderName) -> bool {
-    CREDENTIAL_WORDS.iter().any(|word| name.as_str().contains(word))
+    let ends_in = |word: &&str| {
+        let before = name.as_str().strip_suffix(*word);
+        before.is_some_and(|before| before.is_empty() || before.ends_with(['-', '_']))
+    };
+    CREDENTIAL_WORDS.iter().any(ends_in) && !ends_in(&"idempotency-key")
 }
 
 /// Refuses the headers that are not a caller's to set. No refusal shows a value.

@@ -193,13 +193,21 @@ impl Seller {
                 web::send(&self.way.http, entity, exchange).await?
             }
         };
+        reply.resolve_location(&target.url);
+        // An error's words go into reasons and the journal. Goods, and the way to them, are left as
+        // they came.
+        let leads_on = match is_paid {
+            true => reply.download(target).is_some(),
+            false => {
+                matches!(reply.kind, ReplyKind::PaymentRequired)
+                    || reply.redirect(target, false).is_some()
+            }
+        };
         let mut redactor = self.redactor.clone();
-        // An error's words go into reasons and the journal. Goods are left as they came.
-        if reply.is_refusal() && (is_paid || !matches!(reply.kind, ReplyKind::PaymentRequired)) {
+        if (reply.is_refusal() || reply.status >= 300) && !leads_on {
             self.own_headers.secrets().into_iter().for_each(|secret| redactor.add(secret));
         }
         reply.scrub(redactor);
-        reply.resolve_location(&target.url);
         Ok(reply)
     }
 }

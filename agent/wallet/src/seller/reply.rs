@@ -31,7 +31,7 @@ pub(crate) struct Reply {
     pub(crate) body: Body,
     /// The body of a delivery, where it is yet to be read.
     pub(crate) rest: Option<stellarsight_http::Body>,
-    /// For `rest`.
+    /// For what [`scrub`](Self::scrub) cannot reach: `rest`, and the causes in base64.
     pub(crate) redactor: Redactor,
     pub(crate) receipt: Option<SettleResponse>,
     pub(crate) extensions: Option<Value>,
@@ -156,7 +156,8 @@ impl Reply {
         in_receipt
             .or_else(|| cause_in(header::decode(self.challenge.as_ref()?)?))
             .or_else(in_body)
-            .map(|said| text::excerpt(&said))
+            .map(|said| self.redactor.redact(said.into()))
+            .map(|said| text::excerpt(&String::from_utf8_lossy(&said)))
     }
 
     /// Where this reply sends an unpaid request next.

@@ -5,13 +5,14 @@ use http::{
     header::{ACCEPT, CONTENT_TYPE},
 };
 use stellarsight_core::Cause;
-use stellarsight_http::{Http, Outgoing};
+use stellarsight_http::{Http, HttpError, Outgoing};
 
 use super::{Exchange, Reply, failure};
 use crate::{Body, PayRequest};
 
 /// Without `text/html`, which makes official sellers serve a paywall page.
 const ACCEPTED: &str = "application/json, */*;q=0.8";
+const CUT_UPLOAD_ATTEMPTS_MAX: usize = 6;
 
 /// A request's body with its type.
 #[derive(Clone, Default)]
@@ -88,6 +89,17 @@ async fn open_with(
         Cause::argument("url", format!("gives a request that cannot be sent: {error}"))
     })?;
     own_headers.add_to(request.headers_mut(), &target.url);
-    let response = http.open_with_retry(request, *limits, *retry_until).await;
-    response.map_err(|error| failure(&target.url, &error))
+    let is_all_sent = request.body_mut().watch();
+    let mut attempts = 1;
+    loop {
+        match http.open_with_retry(request.clone(), *limits, *retry_until).await {
+            // A seller may send its 402 and hang up on a long upload, and the reset can swallow it.
+            Err(HttpError::Interrupted(_))
+                if payment.is_none() && !is_all_sent() && attempts < CUT_UPLOAD_ATTEMPTS_MAX =>
+            {
+                attempts += 1;
+            }
+            response => return response.map_err(|error| failure(&target.url, &error)),
+        }
+    }
 }

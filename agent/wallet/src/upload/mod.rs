@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use sha2::{Digest, Sha256};
-use stellarsight_core::{Content, form};
+use stellarsight_core::form;
 use stellarsight_http::Outgoing;
 
 pub(crate) use self::files::Files;
@@ -16,7 +16,7 @@ use crate::media;
 
 /// A body that is streamed from its sources, each time that it is sent.
 ///
-/// A file counts in the purchase by its content, and not by its name.
+/// A file counts in the purchase by its content and type, and not by its name.
 #[derive(Clone)]
 pub struct Upload {
     content_type: String,
@@ -59,7 +59,9 @@ impl Part {
 impl Upload {
     /// The source's bytes as they are.
     pub fn raw(content_type: impl Into<String>, source: Source) -> Self {
-        Self { content_type: content_type.into(), hash: source.hash, pieces: [source].into() }
+        let content_type = content_type.into();
+        let hash = Sha256::new().chain_update(source.hash).chain_update(&content_type).finalize();
+        Self { content_type, hash: hash.into(), pieces: [source].into() }
     }
 
     /// `multipart/form-data`, with the parts in this order.
@@ -94,16 +96,6 @@ impl Upload {
 
     pub(crate) fn content_type(&self) -> &str {
         &self.content_type
-    }
-
-    /// A small raw body is the same purchase however it was given.
-    pub(crate) fn content(&self) -> Content<'_> {
-        match &self.pieces[..] {
-            [one] if one.length <= source::HELD_BYTES_MAX => {
-                one.in_memory().map_or(Content::Upload(self.hash), |bytes| Content::Body(bytes))
-            }
-            _ => Content::Upload(self.hash),
-        }
     }
 
     pub(crate) fn outgoing(&self) -> Outgoing {

@@ -52,13 +52,6 @@ impl Source {
         Ok(Self { place: Place::File(Arc::new(Mutex::new(file))), length, hash })
     }
 
-    pub(super) fn in_memory(&self) -> Option<&Bytes> {
-        match &self.place {
-            Place::Memory(bytes) => Some(bytes),
-            Place::File(_) => None,
-        }
-    }
-
     /// A file that has changed ends in an error before its last chunk, so that no seller gets a
     /// whole request other than the one that names the purchase.
     pub(super) fn chunks(&self) -> Chunks {

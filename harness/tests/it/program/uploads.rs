@@ -139,3 +139,16 @@ fn the_rpc_the_bazaar_and_the_seller_are_reached_through_the_proxy() {
         "{reason}"
     );
 }
+
+#[test]
+fn a_repeat_whose_file_is_gone_is_told_of_the_payment_that_it_may_stand_for() {
+    let rig = Rig::new(
+        r#"sell."/in" = { price = "0.01 USDC", method = "POST", status = 500, upfront = true }"#,
+    );
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let call = ["pay", "{seller}/in", "--data-binary", &format!("@{}", file.path().display())];
+    assert_eq!(rig.json(&call)["money"], "moved");
+    drop(file);
+    let repeat = rig.json(&call);
+    assert!(repeat["reason"].as_str().unwrap().contains("repeats the call of pay_1"), "{repeat}");
+}
