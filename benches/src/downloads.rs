@@ -68,7 +68,8 @@ pub(crate) async fn run(programs: Programs, quick: bool) -> Result<String> {
         };
         median(rounds, once).await.map(milliseconds)
     };
-    let times: [(_, fn(Run) -> Duration); 2] = [
+    type Time = fn(Run) -> Duration;
+    let times: [(_, Time); 2] = [
         ("A stream's first byte, from the seller to the pipe", |run| run.delay),
         ("A stream's first byte, from the program's start", |run| run.to_first),
     ];

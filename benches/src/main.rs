@@ -4,6 +4,7 @@ mod distance;
 mod downloads;
 mod history;
 mod peers;
+mod reading;
 mod wide;
 
 use std::{
@@ -47,6 +48,8 @@ enum Benchmark {
     Wide,
     /// The first byte of a stream, and the speed and memory of a large answer, beside @x402/fetch
     Downloads,
+    /// The calls that a model makes, and the bytes that it reads, to buy from three services
+    Reading,
     /// A payment with a million rows in the journal, against one with none
     History,
     /// Our library, driven as r402's is: a URL in, a line of JSON out.
@@ -71,6 +74,7 @@ fn main() -> Result<()> {
         }
         Benchmark::Wide => runtime()?.block_on(wide::run(programs, quick))?,
         Benchmark::Downloads => runtime()?.block_on(downloads::run(programs, quick))?,
+        Benchmark::Reading => runtime()?.block_on(reading::run(programs))?,
         Benchmark::History => runtime()?.block_on(history::run(quick))?,
         Benchmark::PayLines => return pay_lines(),
         Benchmark::AskHealth => return ask_health(),

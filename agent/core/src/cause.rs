@@ -104,6 +104,11 @@ pub enum Cause {
         listed: Amount,
         asked: Amount,
     },
+    /// The call's cap is in the asset `capped`, and says nothing of the price `asked`.
+    CapInOtherAsset {
+        capped: String,
+        asked: String,
+    },
     OverLimit(Box<Excess>),
     /// The settings give the asset other decimals than its contract does.
     WrongDecimals {

@@ -22,7 +22,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use crate::{
-    Amount, Authorization, Cause, Digest, Offer, Purchase,
+    Amount, Asset, Authorization, Cause, Digest, Offer, Purchase,
     authorization::LEDGER_SECONDS_MAX,
     chain::Anchor,
     text,
@@ -52,6 +52,8 @@ pub struct Payment {
     /// The resource as a listing names it: its URL, with `#name` for a tool.
     pub url: String,
     pub authorization: Authorization,
+    /// What the operator called the token, who may since have dropped it from the policy.
+    pub label: Option<Asset>,
     pub anchor: Anchor,
     pub created_ms: i64,
     /// The latest that it can have landed, by the ledger's time. Budgets count it from then.
@@ -183,6 +185,7 @@ impl Payment {
             method,
             url,
             authorization,
+            label: None,
             anchor,
             created_ms: now_ms,
             spent_ms: anchor.close_ms.unwrap_or(now_ms),

@@ -41,6 +41,8 @@ pub struct Allowance {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Constraints {
     pub max_price: Option<Amount>,
+    /// The contract of the asset that `max_price` is in. It then allows no other.
+    pub max_price_asset: Option<String>,
     /// Where set, the live offer must keep to one of these.
     pub listed: Option<Vec<Listed>>,
 }
@@ -187,6 +189,10 @@ impl Policy {
         }
         // The operator's ceiling comes first: a higher cap of the caller's would not help against it.
         allowance.limit(LimitKind::PerCall, allowance.per_call).admits(*amount, Amount::ZERO)?;
+        if let Some(capped) = constraints.max_price_asset.as_ref().filter(|it| *it != asset) {
+            let capped = self.asset(capped).map_or_else(|| capped.clone(), |asset| asset.code);
+            return Err(Cause::CapInOtherAsset { capped, asked: allowance.asset.format(*amount) });
+        }
         if let Some(cap) = constraints.max_price {
             allowance.limit(LimitKind::MaxPrice, cap).admits(*amount, Amount::ZERO)?;
         }

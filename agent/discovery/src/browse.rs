@@ -90,7 +90,7 @@ impl Discovery {
             kind: request.kind.as_deref(),
             pay_to: request.pay_to.as_deref(),
             network: request.network.as_deref(),
-            max_price: None,
+            ..Filter::default()
         };
 
         let (start, wanted) = if is_merged { (0, offset + limit) } else { (offset, limit) };

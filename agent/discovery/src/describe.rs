@@ -22,6 +22,7 @@ use crate::{
 const DETAIL_BYTES_MAX: usize = 24 * 1024;
 /// For `input`, which repeats what the parameters say, and for `output`.
 const DECLARATION_BYTES_MAX: usize = 8 * 1024;
+const HIT_PARAMETERS_BYTES_MAX: usize = 1024;
 const ICON_URL_MAX: usize = 2048;
 
 /// The result of `describe`. Its text is cleaned and bounded.
@@ -108,6 +109,28 @@ impl Discovery {
             untrusted: UNTRUSTED,
         }
     }
+}
+
+/// A hit's parameters. Where they are long, the optional ones lose their details first, and then all
+/// their examples.
+pub(crate) fn short_parameters(record: &Record) -> Option<Vec<Parameter>> {
+    let cuts: [fn(&mut Parameter); 3] = [
+        |_| {},
+        |it| {
+            if !it.required {
+                (it.description, it.example, it.constraints) = (None, None, None);
+            }
+        },
+        |it| it.example = None,
+    ];
+    let mut parameters = record.parameters();
+    for cut in cuts {
+        parameters.iter_mut().for_each(cut);
+        if json_bytes(&parameters) <= HIT_PARAMETERS_BYTES_MAX {
+            return Some(parameters);
+        }
+    }
+    None
 }
 
 fn json_bytes(value: &impl Serialize) -> usize {

@@ -112,6 +112,14 @@ impl Discovery {
         self
     }
 
+    /// The same Bazaars, seen through another policy.
+    pub fn with_policy(mut self, policy: &Policy) -> Self {
+        if self.rules.policy != *policy {
+            Arc::make_mut(&mut self.rules).policy = policy.clone();
+        }
+        self
+    }
+
     /// Each Bazaar's URL, and how many listings it says it has or why it cannot be read.
     pub async fn probe(&self) -> Vec<(String, Result<Option<usize>, Rejection>)> {
         let round = &Round::within(REQUEST_TIMEOUT);

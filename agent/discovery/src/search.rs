@@ -17,6 +17,7 @@ use crate::{
     check_limit,
     coverage::{Coverage, Outcome},
     cursor::{Cursor, Fingerprint, Position, UPSTREAM_BYTES_MAX, fingerprint},
+    describe::short_parameters,
     listing::Page,
     record::Record,
     summary::Summary,
@@ -31,6 +32,8 @@ pub(crate) const PAGES_MAX: usize = 10;
 /// only when its ranking shifts; another may list the same one far down.
 const REMEMBERED_OF_ONE: usize = SearchRequest::LIMIT_MAX;
 const REMEMBERED_OF_SEVERAL: usize = 500;
+/// How many of the best hits come with their parameters.
+const CALLABLE_HITS: usize = 3;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SearchRequest {
@@ -86,6 +89,15 @@ impl Discovery {
     /// Asks every Bazaar and merges their hits by rank. Fails only if none answers, or if all
     /// answer and nothing matches.
     pub async fn search(&self, request: &SearchRequest) -> Result<SearchResult, Rejection> {
+        self.search_in(request, None).await
+    }
+
+    /// [`search`](Self::search) where `max_price` is in the token with this contract, and no other.
+    pub async fn search_in(
+        &self,
+        request: &SearchRequest,
+        asset: Option<&str>,
+    ) -> Result<SearchResult, Rejection> {
         let query = request.query.trim();
         if !(1..=QUERY_CHARS_MAX).contains(&query.chars().count()) {
             return Err(Code::BadRequest
@@ -93,8 +105,11 @@ impl Discovery {
         }
         check_limit(request.limit, SearchRequest::LIMIT_MAX)?;
         let network = request.network.as_deref();
-        let filter = Filter { network, max_price: request.max_price, ..Filter::default() };
-        let mut cursor = self.cursor(query, request)?;
+        let filter = Filter { network, max_price: request.max_price, asset, ..Filter::default() };
+        let mut cursor = self.cursor(query, filter);
+        if let Some(token) = &request.cursor {
+            cursor = cursor.resume(token)?;
+        }
 
         let search = Search {
             query,
@@ -119,13 +134,14 @@ impl Discovery {
         cursor.positions = lists.into_iter().map(Matches::into_position).collect();
         cursor.shown.extend(hits.iter().map(|hit| hit.fingerprint));
         cursor.shown.drain(..cursor.shown.len().saturating_sub(remembered));
+        let summary = |(rank, Hit { record, .. }): (usize, &Hit)| Summary {
+            parameters: (rank < CALLABLE_HITS).then(|| short_parameters(record)).flatten(),
+            ..Summary::ranked(record, &self.rules, filter)
+        };
         Ok(SearchResult {
             ok: true,
             query: query.to_owned(),
-            items: hits
-                .iter()
-                .map(|hit| Summary::ranked(&hit.record, &self.rules, filter))
-                .collect(),
+            items: hits.iter().enumerate().map(summary).collect(),
             pagination: Pagination {
                 limit: request.limit,
                 cursor: has_more.then(|| cursor.encode()),
@@ -134,14 +150,11 @@ impl Discovery {
         })
     }
 
-    fn cursor(&self, query: &str, request: &SearchRequest) -> Result<Cursor, Rejection> {
+    fn cursor(&self, query: &str, filter: Filter) -> Cursor {
         let names: Vec<_> = self.bazaars.iter().map(|bazaar| &bazaar.name).collect();
-        let search = serde_json::json!([query, request.network, request.max_price, names]);
-        let start = Cursor::start(fingerprint(&search.to_string()), names.len());
-        match &request.cursor {
-            Some(token) => start.resume(token),
-            None => Ok(start),
-        }
+        let Filter { network, max_price, asset, .. } = filter;
+        let search = serde_json::json!([query, network, max_price, asset, names]);
+        Cursor::start(fingerprint(&search.to_string()), names.len())
     }
 }
 

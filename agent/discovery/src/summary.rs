@@ -6,7 +6,7 @@ use serde_json::Value;
 use stellarsight_core::text;
 
 use crate::{
-    parameters::open,
+    parameters::{Parameter, open},
     record::Record,
     verdict::{Filter, Rules, Terms},
 };
@@ -29,6 +29,9 @@ pub struct Summary {
     pub resource: Resource,
     #[serde(flatten)]
     pub facts: Facts,
+    /// On a search's best hits, unless they are so long that they are left to `describe`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parameters: Option<Vec<Parameter>>,
     /// Present in a search.
     #[serde(flatten)]
     #[schemars(with = "Ranking")]
@@ -102,7 +105,7 @@ impl Summary {
             listing_id: record.uuid(rules.policy.network).map(str::to_owned),
             trust: listing.trust.as_deref().map(|trust| text::one_line(trust, WORD_MAX)),
         };
-        Self { id: record.id.clone(), resource, facts, ranking: None }
+        Self { id: record.id.clone(), resource, facts, parameters: None, ranking: None }
     }
 
     pub(crate) fn ranked(record: &Record, rules: &Rules, filter: Filter) -> Self {

@@ -24,6 +24,8 @@ pub(crate) struct Filter<'a> {
     pub(crate) pay_to: Option<&'a str>,
     pub(crate) network: Option<&'a str>,
     pub(crate) max_price: Option<Amount>,
+    /// The contract of the asset that `max_price` is in.
+    pub(crate) asset: Option<&'a str>,
 }
 
 impl<'a> Filter<'a> {
@@ -52,6 +54,7 @@ impl<'a> Filter<'a> {
             network.is_none_or(|network| offer.network == network)
                 && self.pay_to.is_none_or(|payee| offer.pay_to == payee || is_muxed)
                 && self.max_price.is_none_or(costs_at_most)
+                && self.asset.is_none_or(|asset| offer.asset == asset || offer.amount == "0")
         })
     }
 }

@@ -209,6 +209,11 @@ fn reserve(
         }
     }
 
+    if let Some(label) = &new.label {
+        let sql = "UPDATE spending SET code = ?2, decimals = ?3
+                   WHERE id = ?1 AND (code IS NOT ?2 OR decimals IS NOT ?3)";
+        db.prepare_cached(sql)?.execute(params![spending, label.code, label.decimals])?;
+    }
     let id = PaymentId::new(file::last_id(db)?.max(id_floor) + 1);
     let payment = Payment { id, ..new.clone() };
     row::insert(db, &payment, spending)?;

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use rusqlite::{Connection, OptionalExtension, Params, Row, params, types::Type};
 use stellarsight_core::{
-    AddressKind, Amount, Authorization, Key, Payment, PaymentId, Purchase,
+    AddressKind, Amount, Asset, Authorization, Key, Payment, PaymentId, Purchase,
     chain::Anchor,
     payment::{Delivery, Funds, Refusal, Untraceable},
     verdict::Trace,
@@ -21,7 +21,8 @@ macro_rules! select_payments {
                     expiration_ledger, anchor_ledger, anchor_close_ms, created_ms, spent_ms,
                     reported_ms, credential.payment IS NOT NULL, answer.arrived_ms,
                     funds, charge, tx_hash, traced,
-                    delivery, sent_ms, refusal_version, refusal_code, refusal_reason, refusal_status
+                    delivery, sent_ms, refusal_version, refusal_code, refusal_reason, refusal_status,
+                    code, decimals
              FROM payment CROSS JOIN spending ON spending.id = payment.spending
              LEFT JOIN credential ON credential.payment = payment.id
              LEFT JOIN answer ON answer.payment = payment.id AND answer.whole ",
@@ -40,7 +41,8 @@ pub(crate) fn all(db: &Connection, sql: &str, values: impl Params) -> Result<Vec
 }
 
 fn read(row: &Row<'_>) -> rusqlite::Result<Payment> {
-    let (request, renews) = (row.get(3)?, row.get(5)?);
+    let (request, renews, asset) = (row.get(3)?, row.get(5)?, address(row, 14)?);
+    let label = row.get::<_, Option<String>>(35)?.zip(row.get(36)?);
     Ok(Payment {
         id: PaymentId::new(row.get(0)?),
         version: row.get(1)?,
@@ -59,11 +61,12 @@ fn read(row: &Row<'_>) -> rusqlite::Result<Payment> {
             credentials: parsed(row, 11)?,
             payer: address(row, 12)?,
             pay_to: address(row, 13)?,
-            asset: address(row, 14)?,
+            asset: asset.clone(),
             amount: amount(row, 15)?,
             nonce: row.get(16)?,
             expiration_ledger: row.get(17)?,
         },
+        label: label.map(|(code, decimals)| Asset::new(&code, &asset, decimals)),
         anchor: Anchor { ledger: row.get(18)?, close_ms: row.get(19)? },
         created_ms: row.get(20)?,
         spent_ms: row.get(21)?,

@@ -21,11 +21,13 @@ CREATE TABLE spending (
     network  TEXT    NOT NULL,
     payer    TEXT    NOT NULL,
     asset    TEXT    NOT NULL,
+    code     TEXT,             -- the operator's latest name for the token
+    decimals INTEGER,
     since_ms INTEGER NOT NULL, -- by the ledger's time
     spent    INTEGER NOT NULL CHECK (spent >= 0),
     UNIQUE (network, payer, asset)
 ) STRICT;
-INSERT INTO spending SELECT id, network, payer, asset, since_ms, spent FROM purse;
+INSERT INTO spending SELECT id, network, payer, asset, NULL, NULL, since_ms, spent FROM purse;
 
 -- One authorization, written before it is signed. Rows are never deleted.
 CREATE TABLE payment (

@@ -1,7 +1,5 @@
 //! Who reads a rejection, and so what the arguments are called.
 
-use crate::Code;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Audience {
@@ -28,21 +26,6 @@ impl Audience {
                 }
                 option
             }
-        }
-    }
-
-    pub(crate) fn hint(self, code: Code) -> &'static str {
-        match (self, code) {
-            (Self::Shell, Code::ReplayRejected) => {
-                "take the transaction hash to the seller, or buy anew with a new `--idempotency-key`"
-            }
-            (Self::Shell, Code::SettleFailed) => {
-                "see above whether money moved, then repeat the call: a repeat does not pay twice"
-            }
-            (Self::Shell, Code::Cancelled) => {
-                "see above whether money moved; a repeat collects what was paid for"
-            }
-            _ => code.hint(),
         }
     }
 }

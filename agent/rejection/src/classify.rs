@@ -41,7 +41,7 @@ pub(crate) fn code(cause: &Cause) -> Code {
         Cause::AssetChanged { .. } | Cause::PayeeChanged { .. } | Cause::PriceChanged { .. } => {
             Code::OfferChanged
         }
-        Cause::OverLimit(_) => Code::PriceExceedsBudget,
+        Cause::OverLimit(_) | Cause::CapInOtherAsset { .. } => Code::PriceExceedsBudget,
         Cause::WrongDecimals { .. } => Code::ConfigMissing,
         Cause::Unapproved { why: Unapproved::NobodyToAsk, .. } => Code::ApprovalRequired,
         Cause::Unapproved { .. } => Code::ApprovalDeclined,

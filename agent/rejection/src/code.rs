@@ -44,28 +44,28 @@ registry! {
         "correct the argument named in the reason";
     IndexUnreachable = "INDEX_UNREACHABLE",
         "No Bazaar could be reached",
-        "set `INDEX_URL`, or start a local one with `stellarsight-sim up`";
+        "set `INDEX_URL` to a running Bazaar, such as the one of `stellarsight-sim up`";
     IndexError = "INDEX_ERROR",
         "The Bazaar answered with an error, or with no catalogue",
-        "try again later, or check that `INDEX_URL` names a Bazaar";
+        "try again later; `stellarsight doctor` tells whether `INDEX_URL` names a Bazaar";
     NoResults = "NO_RESULTS",
         "No listing fits the query and its filters",
-        "use other words or fewer filters, or allow a higher price";
+        "call `stellarsight_browse` without filters to see what is listed";
     NotFound = "NOT_FOUND",
         "Nothing is known under that id",
         "take the id from a fresh result";
     ResourceUnreachable = "RESOURCE_UNREACHABLE",
         "The connection to the seller failed or broke",
-        "check the URL, then repeat the call: a repeat does not pay twice";
+        "repeat the call once the seller is up: a repeat does not pay twice";
     ChallengeMalformed = "402_MALFORMED",
         "The seller's 402 holds no readable x402 offer",
-        "pick another resource, or tell the seller";
+        "pick another resource";
     UnsupportedNetwork = "UNSUPPORTED_NETWORK",
         "The offer or the RPC is for a network or scheme that this wallet does not use",
-        "check `STELLAR_NETWORK` and `STELLAR_RPC_URL`, or pick another resource";
+        "use a resource and an RPC of the network in `STELLAR_NETWORK`";
     PriceExceedsBudget = "PRICE_EXCEEDS_BUDGET",
         "The price is above `maxPrice`, the per-call ceiling or what is left of the daily budget",
-        "pick a cheaper resource, or have the limit named in the reason raised";
+        "pick a cheaper resource; only the operator can raise the limit named in the reason";
     SignFailed = "SIGN_FAILED",
         "The authorization could not be built, signed or simulated",
         "`stellarsight doctor` checks the RPC and the account";
@@ -74,16 +74,16 @@ registry! {
         "`stellarsight wallet balance` shows what the wallet holds and how to add to it";
     ReplayRejected = "REPLAY_REJECTED",
         "The authorization was already used, and the seller does not deliver for it again",
-        "take the transaction hash to the seller, or buy anew with a new `idempotencyKey`";
+        "if the answer is worth paying for again, pass a new `idempotencyKey`";
     AuthExpired = "AUTH_EXPIRED",
         "The authorization passed its last ledger unused",
         "repeat the call: it signs afresh";
     SettleFailed = "SETTLE_FAILED",
         "The seller or its facilitator refused the payment for another reason",
-        "read `money`, then repeat the call: a repeat does not pay twice";
+        "repeat the call: a repeat does not pay twice";
     UpstreamError = "UPSTREAM_ERROR",
         "The seller answered with an error, a redirect or more than the size limit",
-        "read the status in the reason; a repeat does not pay twice";
+        "correct the request after a 4xx, and repeat it later after a 5xx";
     Timeout = "TIMEOUT",
         "The seller or the Bazaar took too long",
         "repeat the call, perhaps with a longer timeout: a repeat does not pay twice";
@@ -101,7 +101,7 @@ registry! {
         "only the seller can mend this; pick another resource";
     ApprovalRequired = "APPROVAL_REQUIRED",
         "The price needs a person's approval, and nobody can be asked",
-        "use a host that supports elicitation, or run `stellarsight pay` in a terminal";
+        "have a person run `stellarsight pay` in a terminal";
     ApprovalDeclined = "APPROVAL_DECLINED",
         "The person did not approve the payment",
         "do not repeat the call unless the person asks for it";
@@ -110,7 +110,7 @@ registry! {
         "mend the cause in the reason; deleting the journal forgets what was spent";
     Cancelled = "CANCELLED",
         "The caller cancelled the call",
-        "read `money`; a repeat collects what was paid for";
+        "repeat the call if it is still wanted: a repeat does not pay twice";
 }
 
 impl Code {

@@ -7,6 +7,7 @@ mod audience;
 mod classify;
 mod code;
 mod failure;
+mod next_step;
 mod rejection;
 mod wording;
 

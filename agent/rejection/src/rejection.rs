@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 use stellarsight_core::{Cause, Excess, Standing};
 
-use crate::{Audience, Code, classify, wording};
+use crate::{Audience, Code, classify, next_step::NextStep, wording};
 
 /// A refusal: a code for programs, a reason for people and models, and the figures behind both.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,7 +33,7 @@ struct Fields<'a> {
     /// Why the call was refused, when `ok` is false
     code: Code,
     reason: &'a str,
-    /// The usual next step
+    /// The one next step
     hint: &'static str,
     /// Whether the same call may succeed later, with nothing changed
     retryable: bool,
@@ -57,7 +57,7 @@ impl From<Cause> for Rejection {
 
 impl Rejection {
     fn new(code: Code, parts: Parts) -> Self {
-        Self { code, reason: parts.reason(Audience::Tool), parts: Box::new(parts) }
+        Self { code, reason: parts.reason(code, Audience::Tool), parts: Box::new(parts) }
     }
 
     /// The typed cause. Faults of settings and of Bazaars have only a code and a reason.
@@ -76,12 +76,12 @@ impl Rejection {
     }
 
     pub fn reason_for(&self, audience: Audience) -> String {
-        self.parts.reason(audience)
+        self.parts.reason(self.code, audience)
     }
 
-    /// The usual next step.
+    /// The one next step.
     pub fn hint_for(&self, audience: Audience) -> &'static str {
-        audience.hint(self.code)
+        self.parts.next_step(self.code).hint(audience)
     }
 
     /// Adds a sentence to the reason.
@@ -98,12 +98,16 @@ impl Rejection {
 }
 
 impl Parts {
-    fn reason(&self, audience: Audience) -> String {
+    fn next_step(&self, code: Code) -> NextStep {
+        NextStep::of(code, self.cause.as_ref(), self.standing.map(|(standing, _)| standing))
+    }
+
+    fn reason(&self, code: Code, audience: Audience) -> String {
         let mut sentences = Vec::new();
         sentences.extend(self.cause.as_ref().map(|cause| wording::cause(cause, audience)));
         sentences.extend(self.sentences.iter().cloned());
         if let Some((standing, is_keyed)) = self.standing {
-            sentences.push(wording::standing(standing, is_keyed, audience));
+            sentences.push(wording::standing(standing, is_keyed, self.next_step(code), audience));
         }
         sentences.join(" ")
     }
@@ -121,7 +125,8 @@ impl Serialize for Rejection {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { code, reason, .. } = self;
         let (retryable, exceeded) = (self.is_retryable(), self.exceeded());
-        Fields { code: *code, reason, hint: code.hint(), retryable, exceeded }.serialize(serializer)
+        let hint = self.hint_for(Audience::Tool);
+        Fields { code: *code, reason, hint, retryable, exceeded }.serialize(serializer)
     }
 }
 

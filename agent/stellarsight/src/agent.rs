@@ -5,7 +5,8 @@ use std::{sync::Arc, time::Duration};
 use serde_json::Value;
 use stellarsight_discovery::Discovery;
 use stellarsight_wallet::{
-    Clock, DELIVERY_TIME_MAX, Entropy, Env, Http, PayResult, Rejection, Settings, Threading, Wallet,
+    Clock, DELIVERY_TIME_MAX, Entropy, Env, Http, PayResult, Policy, Rejection, Settings,
+    Threading, Wallet,
 };
 
 use crate::{
@@ -112,6 +113,17 @@ impl Agent {
 
     pub fn discovery(&self) -> Result<&Discovery, Rejection> {
         self.0.discovery.as_ref().map_err(Clone::clone)
+    }
+
+    /// The limits as they are now. While those cannot be read, the first ones label and judge
+    /// listings, and the payment itself is refused.
+    pub(crate) async fn policy(&self) -> Result<Arc<Policy>, Rejection> {
+        let wallet = self.wallet()?;
+        Ok(wallet.current_policy().await.unwrap_or_else(|_| Arc::new(wallet.policy().clone())))
+    }
+
+    pub(crate) async fn current_discovery(&self) -> Result<Discovery, Rejection> {
+        Ok(self.discovery()?.clone().with_policy(&*self.policy().await?))
     }
 
     /// Waits up to `bound` for payments that outlived their call. `false` if some are still out.

@@ -30,7 +30,7 @@ impl Payer {
 impl PayerSource {
     pub(crate) fn new(settings: Arc<Settings>, own: Option<Payer>) -> Self {
         let mut objection = settings.check().err();
-        if own.is_some() && settings.from_stray_file {
+        if own.is_some() && settings.is_from_stray_file() {
             objection = Some(Code::ConfigMissing.because(
                 "The settings come from a ./.env with its own PAYER_SECRET, and it may not govern \
                  another signer. Name the env file explicitly, or remove that key.",

@@ -28,6 +28,8 @@ pub struct PayRequest {
     pub tool: Option<ToolCall>,
     /// In atomic units. It can only lower the operator's ceiling.
     pub max_price: Option<Amount>,
+    /// The contract of the asset that `max_price` is in. It then allows no other.
+    pub max_price_asset: Option<String>,
     /// Binds the payment to a listing's payee, asset and price.
     pub listed: Option<Vec<Listed>>,
     /// Ends the call, but not a payment that was sent. Waiting for an approval does not count.
@@ -137,6 +139,7 @@ impl PayRequest {
             upload: None,
             tool: None,
             max_price: None,
+            max_price_asset: None,
             listed: None,
             timeout: Self::TIMEOUT_DEFAULT,
             waits_for_answer: false,

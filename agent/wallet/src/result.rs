@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use stellarsight_core::{
-    Amount, Cause, Lookup, Money, Network, Offer, Payment, PaymentId, Policy, Standing,
+    Amount, Asset, Authorization, Cause, Lookup, Money, Network, Offer, Payment, PaymentId, Policy,
+    Standing,
 };
 use stellarsight_journal::{Answer as Stored, JOURNAL_FILE, Journal};
 use stellarsight_rejection::Rejection;
@@ -195,7 +196,10 @@ impl Terms {
 
     pub(crate) fn of_payment(payment: &Payment, policy: &Policy) -> Self {
         let terms = Self::of_offer(&payment.offer(), payment.url.clone(), policy);
-        Self { network: payment.authorization.network, ..terms }
+        let Authorization { network, asset, amount, .. } = &payment.authorization;
+        let known = || Asset::well_known(*network, asset).filter(|it| it.contract == *asset);
+        let label = payment.label.clone().or_else(known).map(|asset| asset.format(*amount));
+        Self { network: *network, price: terms.price.clone().or(label), ..terms }
     }
 }
 

@@ -20,6 +20,7 @@ use crate::{
     reconcile::{Reconciler, Watcher},
     result::Response,
     seller::Sellers,
+    settings::LivePolicy,
     upload::Files,
 };
 
@@ -33,6 +34,7 @@ pub(crate) const READ_TIMEOUT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Wallet {
     settings: Arc<Settings>,
+    policy: Arc<LivePolicy>,
     http: Http,
     clock: Clock,
     payer: Arc<PayerSource>,
@@ -80,7 +82,7 @@ impl WalletBuilder {
     /// Touches neither the disk nor the network.
     pub fn build(self) -> Wallet {
         let Self { settings, http, clock, entropy, threading, payer } = self;
-        let (policy, network) = (Arc::new(settings.policy.clone()), settings.policy.network);
+        let (policy, network) = (Arc::new(LivePolicy::of(&settings)), settings.policy.network);
         let http = http.with_clock(clock.clone());
         let aborted = CancellationToken::new();
         let journal =
@@ -113,14 +115,13 @@ impl WalletBuilder {
                 clock.clone(),
             ),
             quoter: Quoter::new(
-                policy.clone(),
+                network,
                 journal.clone(),
                 node.clone(),
                 reconciler.clone(),
                 intake.clone(),
             ),
             signing: Signing {
-                policy: policy.clone(),
                 credentials: settings.credentials,
                 entropy,
                 clock: clock.clone(),
@@ -129,7 +130,7 @@ impl WalletBuilder {
                 reconciler: reconciler.clone(),
             },
             courier: Courier {
-                policy,
+                policy: policy.clone(),
                 intake,
                 keeper,
                 clock: clock.clone(),
@@ -143,7 +144,19 @@ impl WalletBuilder {
         };
         watcher.start();
         let driver = Arc::new(driver);
-        Wallet { settings, http, clock, payer, journal, node, reconciler, watcher, driver, aborted }
+        Wallet {
+            settings,
+            policy,
+            http,
+            clock,
+            payer,
+            journal,
+            node,
+            reconciler,
+            watcher,
+            driver,
+            aborted,
+        }
     }
 }
 
@@ -263,8 +276,14 @@ impl Wallet {
         &self.settings
     }
 
+    /// The policy that the wallet started with.
     pub fn policy(&self) -> &Policy {
         &self.settings.policy
+    }
+
+    /// The policy that a payment would be judged by now, after any edit of the env files.
+    pub async fn current_policy(&self) -> Result<Arc<Policy>, Rejection> {
+        self.policy.current().await
     }
 
     /// The payer's `G…` address.
@@ -279,16 +298,17 @@ impl Wallet {
 
     /// Reconciles open payments, then sets spending against the limits.
     pub async fn budget(&self) -> Result<Budget, Rejection> {
-        let (payer, network) = (self.address()?, self.policy().network);
+        let (payer, policy) = (self.address()?, self.current_policy().await?);
+        let network = policy.network;
         let ledger = async {
             let head = self.node.within(READ_TIMEOUT).head().await.map_err(Cause::from)?;
-            Ok::<_, Rejection>((head.latest.close_ms, self.account().await))
+            Ok::<_, Rejection>((head.latest.close_ms, self.account_under(&policy).await))
         };
         let (reconciled, ledger) = tokio::join!(biased; self.reconcile(), ledger);
         let ledger_ms = ledger.as_ref().ok().map(|(close_ms, _)| *close_ms);
         let status = ledger.and_then(|(_, status)| status);
         let mut assets = Vec::new();
-        for (index, allowance) in self.policy().allowances.iter().enumerate() {
+        for (index, allowance) in policy.allowances.iter().enumerate() {
             let asset = allowance.asset.contract.clone();
             let account = Account { network, payer: payer.into(), asset };
             let balance = status.as_ref().ok().and_then(|status| status.balances.get(index));
@@ -304,7 +324,8 @@ impl Wallet {
     /// Payments as last reconciled, newest first. It needs no key and no network.
     pub async fn payments(&self, filter: &PaymentFilter) -> Result<Vec<PaymentRecord>, Rejection> {
         let payments = self.journal.payments(filter).await?;
-        Ok(payments.into_iter().map(|payment| PaymentRecord::of(payment, self.policy())).collect())
+        let policy = self.policy.latest();
+        Ok(payments.into_iter().map(|payment| PaymentRecord::of(payment, &policy)).collect())
     }
 
     /// A payment's whole stored answer with its receipt. It pays nothing and asks no one.
@@ -320,7 +341,7 @@ impl Wallet {
     /// [`answer`](Self::answer) at any size, for a caller that reads the result's `answer` by range.
     pub async fn open_answer(&self, id: PaymentId) -> (PayResult, Handover) {
         let (journal, clock, keeper) = (&self.journal, &self.clock, &self.driver.keeper);
-        Archive { journal, keeper, policy: self.policy(), clock }.answer(id).await
+        Archive { journal, keeper, policy: &self.policy.latest(), clock }.answer(id).await
     }
 
     /// Reads the whole journal for damage, which a payment does not wait for, and counts its payments.
@@ -334,7 +355,11 @@ impl Wallet {
     }
 
     pub async fn account(&self) -> Result<AccountStatus, Rejection> {
-        Ok(account::status(self.node.within(READ_TIMEOUT), self.policy(), self.address()?).await?)
+        self.account_under(&*self.current_policy().await?).await
+    }
+
+    async fn account_under(&self, policy: &Policy) -> Result<AccountStatus, Rejection> {
+        Ok(account::status(self.node.within(READ_TIMEOUT), policy, self.address()?).await?)
     }
 
     /// Has the test network's Friendbot create the account. Friendbot gives XLM only.
@@ -345,8 +370,8 @@ impl Wallet {
     /// Adds a trustline for an allowed asset, named by code or contract, and returns the
     /// transaction's hash. `None` where the account can hold the asset already.
     pub async fn trust(&self, name: &str) -> Result<Option<String>, Rejection> {
-        let payer = self.payer.get()?;
-        let asset = self.policy().allowed_asset(name).ok_or_else(|| {
+        let (payer, policy) = (self.payer.get()?, self.current_policy().await?);
+        let asset = policy.allowed_asset(name).ok_or_else(|| {
             Code::BadRequest
                 .because(format!("{} is not in STELLARSIGHT_ASSETS.", text::quote(name)))
         })?;

@@ -76,7 +76,10 @@ async function connect(t, kind, transport, { onQuestion, list = true } = {}) {
   const raw = (request, options) => kind.callTool(client, request, options);
   const call = async (name, args, options) => {
     const result = await raw({ name, arguments: args }, options);
-    assert.deepEqual(JSON.parse(result.content[0].text), result.structuredContent);
+    const brief = JSON.parse(result.content[0].text);
+    for (const field of ["ok", "code", "reason", "money", "paymentId"]) {
+      assert.equal(brief[field], result.structuredContent[field]);
+    }
     assert.equal(result.isError ?? false, !result.structuredContent.ok);
     return result.structuredContent;
   };

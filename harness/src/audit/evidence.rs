@@ -231,7 +231,7 @@ fn causes<'a>(orders: &[Rc<Order<'a>>], exchange: &Exchange) -> Vec<Rc<Order<'a>
         let is_crossed = |ended: Moment| ended.at + CROSSING > sent.at && may_go_on(order);
         order.call.ended.is_none_or(|ended| ended > sent || is_crossed(ended))
     };
-    let asks_it = |order: &Order| order.request.as_ref() == Some(&on_wire);
+    let asks_it = |order: &Order| order.request.as_ref().is_some_and(|it| it.is_sent_as(&on_wire));
     let has_route =
         |order: &Order| order.request.as_ref().is_some_and(|it| it.has_route_of(&on_wire));
     let likelihoods: [&dyn Fn(&Order) -> bool; 5] = [

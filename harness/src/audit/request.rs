@@ -118,6 +118,11 @@ impl Request {
         self.url.origin()
     }
 
+    pub(super) fn is_sent_as(&self, wire: &Self) -> bool {
+        self.has_route_of(wire)
+            && (&self.query, &self.body, &self.headers) == (&wire.query, &wire.body, &wire.headers)
+    }
+
     /// Whether both go to one handler, whatever their parameters.
     pub(super) fn has_route_of(&self, other: &Self) -> bool {
         (&self.method, &self.url, &self.tool) == (&other.method, &other.url, &other.tool)

@@ -27,7 +27,7 @@ fn verdict(policy: &Policy, offer: Offer, constraints: &Constraints) -> Result<(
 }
 
 fn capped(max_price: u64) -> Constraints {
-    Constraints { max_price: Some(Amount::new(max_price)), listed: None }
+    Constraints { max_price: Some(Amount::new(max_price)), ..Constraints::default() }
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn assets_and_payees_are_the_operators_choice() {
 
 fn bound_to_ten_units() -> Constraints {
     let listed = Listed::new("payee", asset("USDC").contract, Amount::new(10));
-    Constraints { max_price: None, listed: Some(vec![listed]) }
+    Constraints { listed: Some(vec![listed]), ..Constraints::default() }
 }
 
 #[test]

@@ -16,7 +16,7 @@ use stellarsight_core::{
     text::{self, quote},
 };
 
-use crate::Audience;
+use crate::{Audience, next_step::NextStep};
 
 pub(crate) fn cause(cause: &Cause, audience: Audience) -> String {
     let argument = |name| audience.argument(name);
@@ -46,7 +46,7 @@ pub(crate) fn cause(cause: &Cause, audience: Audience) -> String {
             format!("The call did not finish within its timeout of {} ms.", after.as_millis())
         }
         Cause::TooManyCalls { calls_max } => {
-            format!("{calls_max} calls are running; wait for some to end.")
+            format!("{calls_max} calls are running, which is the limit.")
         }
         Cause::Crowded { purchases_max } => format!(
             "The call's time ran out behind {purchases_max} other purchases, the most that run at once."
@@ -97,6 +97,9 @@ pub(crate) fn cause(cause: &Cause, audience: Audience) -> String {
             asset.format(*listed),
             asset.format(*asked)
         ),
+        Cause::CapInOtherAsset { capped, asked } => {
+            format!("The seller asks {asked}, and `{}` allows only {capped}.", argument("maxPrice"))
+        }
         Cause::OverLimit(excess) => offers::over_limit(excess, audience),
         Cause::WrongDecimals { asset, actual } => format!(
             "{code} has {actual} decimals, not {}: in STELLARSIGHT_ASSETS write {code}:{}:{actual}.",
@@ -170,35 +173,50 @@ pub(crate) fn cause(cause: &Cause, audience: Audience) -> String {
     }
 }
 
-/// What became of the money, and what the same call does next.
-pub(crate) fn standing(standing: Standing, is_keyed: bool, audience: Audience) -> String {
+/// What became of the money, and what the same call would do where that bears on the next step.
+pub(crate) fn standing(
+    standing: Standing,
+    is_keyed: bool,
+    step: NextStep,
+    audience: Audience,
+) -> String {
+    let minutes = LOSS_HOLD.as_secs() / 60;
     let key = audience.argument("idempotencyKey");
-    let anew = match is_keyed {
-        true => format!("The same call pays nothing more; to buy anew, pass a new {key}."),
-        false => format!(
-            "The same call asks the seller again without paying; to buy anew, pass a new {key} or \
-             wait {} minutes.",
-            LOSS_HOLD.as_secs() / 60
-        ),
+    let is_open = matches!(standing, Standing::Undecided | Standing::InFlight);
+    let hold = match (step, is_keyed) {
+        (NextStep::Correct, true) => {
+            format!("A corrected request is a new purchase, with a new {key}.")
+        }
+        (NextStep::Correct, false) => "A corrected request is a new purchase.".into(),
+        (NextStep::Repeat, _) if is_open => {
+            "Repeat the same call to find out: it does not pay twice.".into()
+        }
+        _ if is_open => "If the same call comes again, it does not pay twice.".into(),
+        (NextStep::BuyAnew, true) => {
+            format!("The same call pays nothing more; to buy anew, pass a new {key}.")
+        }
+        (NextStep::BuyAnew, false) => {
+            format!(
+                "For {minutes} minutes the same call pays nothing more; to buy anew, pass a new {key}."
+            )
+        }
+        (_, true) => "The same call pays nothing more.".into(),
+        (_, false) => {
+            format!("For {minutes} minutes the same call asks the seller again without paying.")
+        }
     };
-    let find_out = "Repeat the same call to find out: it does not pay twice.";
     match standing {
         Standing::NothingSigned => "Nothing was signed.".into(),
         Standing::Released => "No money moved.".into(),
-        Standing::Settled => format!("The ledger shows that the payment went through. {anew}"),
+        Standing::Settled => format!("The ledger shows that the payment went through. {hold}"),
         Standing::Undecided => {
-            format!("The authorization is out, so money may have moved or may yet move. {find_out}")
+            format!("The authorization is out, so money may have moved or may yet move. {hold}")
         }
         Standing::Untraceable => {
-            let wait = format!(" or wait {} minutes", LOSS_HOLD.as_secs() / 60);
-            format!(
-                "The RPC cannot show whether money moved, so it counts as spent. The same call \
-                 pays nothing more; to buy anew, pass a new {key}{}.",
-                if is_keyed { "" } else { &wait }
-            )
+            format!("The RPC cannot show whether money moved, so it counts as spent. {hold}")
         }
         Standing::InFlight => {
-            format!("Another call is working on this purchase, and may pay for it. {find_out}")
+            format!("Another call is working on this purchase, and may pay for it. {hold}")
         }
         Standing::Unasked => "This call sent no payment, but whether an earlier one did could \
                               not be looked up."

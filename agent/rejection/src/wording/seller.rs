@@ -55,9 +55,6 @@ pub(super) fn undelivered(failure: &SellerFault, said: Option<&str>, audience: A
     if let Some(said) = said {
         reason += &format!(" It says {}.", quote(said));
     }
-    if matches!(failure, SellerFault::Status { status: 400 | 422, .. }) {
-        reason += " A corrected request is a new purchase.";
-    }
     reason
 }
 

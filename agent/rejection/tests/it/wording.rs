@@ -26,7 +26,7 @@ fn an_argument_is_named_as_its_reader_wrote_it() {
 
     // A seller's or a user's own words are left as they are.
     let quoted = Rejection::from(Cause::argument("timeoutMs", "is \"`maxPrice`\""));
-    let quoted = quoted.with_standing(Standing::Settled, true).reason_for(Audience::Shell);
+    let quoted = quoted.with_standing(Standing::Untraceable, true).reason_for(Audience::Shell);
     assert!(quoted.starts_with("`--timeout-ms` is \"`maxPrice`\"."), "{quoted}");
     assert!(quoted.ends_with("pass a new --idempotency-key."), "{quoted}");
 }

@@ -1,6 +1,6 @@
 //! The command line's grammar.
 
-use std::{ffi::OsString, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::{
     ArgGroup, Args, Parser, Subcommand, ValueEnum, ValueHint,
@@ -15,12 +15,12 @@ const EPILOGUE: &str = "\
 Examples:
   stellarsight search \"usd to brl exchange rate\"
   stellarsight \"usd to brl exchange rate\" --dry-run
-  stellarsight pay https://fx.example/v1/fx/usd-brl --max-price 100000
+  stellarsight pay https://fx.example/v1/fx/usd-brl --max-price \"0.01 USDC\"
 
-Prices are in atomic units: 100000 is 0.01 USDC.
+A price without its asset is in atomic units: 100000 is 0.01 USDC.
 
-Exit status: 0 done, 1 failed, 2 search refused, 3 payment refused, 4 wallet needs attention,
-64 wrong usage.";
+Exit status: 0 done, 1 failed, 2 search refused, 3 payment refused,
+4 wallet needs attention, 64 wrong usage.";
 
 /// Find x402 services on Stellar and pay for them, within limits that you set.
 #[derive(Parser)]
@@ -93,8 +93,8 @@ pub(super) struct PayOptions {
     /// A parameter of the call; NAME:=JSON gives a number, flag, list or object. Repeatable
     #[arg(short, long = "param", value_name = "NAME=VALUE")]
     pub params: Vec<String>,
-    /// Refuse to pay more than this many atomic units
-    #[arg(long, value_name = "ATOMIC", value_parser = not_blank, allow_negative_numbers = true)]
+    /// Refuse to pay more than this: "0.01 USDC", or atomic units
+    #[arg(long, value_name = "PRICE", value_parser = not_blank, allow_negative_numbers = true)]
     pub max_price: Option<String>,
     /// Give up after this long, 1000 to 120000 [default: 30000 until the payment is sent]
     #[arg(long, value_name = "MS")]
@@ -133,8 +133,8 @@ pub(super) struct Search {
     /// Only services on this network, such as stellar:testnet
     #[arg(long)]
     pub network: Option<String>,
-    /// Only services that cost at most this many atomic units
-    #[arg(long, value_name = "ATOMIC", allow_negative_numbers = true)]
+    /// Only services that cost at most this: "0.01 USDC", or atomic units
+    #[arg(long, value_name = "PRICE", allow_negative_numbers = true)]
     pub max_price: Option<String>,
     /// Continue an earlier search from the cursor that it printed
     #[arg(long, allow_hyphen_values = true)]
@@ -167,7 +167,7 @@ pub(super) struct Pay {
     #[arg(group = "target", value_hint = ValueHint::Url)]
     pub url: Option<String>,
     /// Pay this listing, bound to its payee, asset and price
-    #[arg(long, group = "target", value_name = "ID")]
+    #[arg(long, alias = "id", group = "target", value_name = "ID")]
     pub listing_id: Option<String>,
     /// Print the stored answer of an earlier payment; pays nothing
     #[arg(long, group = "target", value_name = "ID")]
@@ -247,30 +247,4 @@ pub(super) enum Wallet {
 /// In `--max-price "$CAP"`, an unset variable must not read as "no cap".
 fn not_blank(value: &str) -> Result<String, &'static str> {
     if value.trim().is_empty() { Err("it is empty") } else { Ok(value.to_owned()) }
-}
-
-impl Cli {
-    /// Reads the command line, where one argument of several words stands for `buy`.
-    pub(super) fn read(mut args: Vec<OsString>) -> Result<Self, clap::Error> {
-        let as_typed = match Self::try_parse_from(&args) {
-            Err(error) if error.use_stderr() && args.len() > 1 => error,
-            parsed => return parsed,
-        };
-        let opens_with_phrase = args[1].to_str().is_some_and(is_phrase);
-        args.insert(1, "buy".into());
-        match Self::try_parse_from(args) {
-            Ok(cli) if cli.buys_one_phrase() => Ok(cli),
-            Err(error) if opens_with_phrase => Err(error),
-            _ => Err(as_typed),
-        }
-    }
-
-    /// Neither `stellarsight serach` nor `stellarsight serach "usd rate"` may spend.
-    fn buys_one_phrase(&self) -> bool {
-        matches!(&self.command, Command::Buy(buy) if matches!(&buy.query[..], [one] if is_phrase(one)))
-    }
-}
-
-fn is_phrase(argument: &str) -> bool {
-    argument.split_whitespace().nth(1).is_some()
 }

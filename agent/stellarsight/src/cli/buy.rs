@@ -6,11 +6,13 @@ use serde_json::{Map, Value, json};
 use stellarsight_core::{Money, Scheme, text};
 use stellarsight_discovery::Summary;
 use stellarsight_rejection::{Code, Rejection};
+use stellarsight_wallet::Approval;
 
 use super::{
     Exit,
     args::Buy,
-    find::{price, verdict},
+    find::{name, price, summary, verdict},
+    fit::misfit,
     notice::{refusal, warn},
     page::{
         Page, Span, accent, bad, caution, comma_separated, dim, good, heading, or_blank, plain,
@@ -53,6 +55,21 @@ pub(super) async fn run(session: &Session, buy: Buy) -> io::Result<Exit> {
         let nothing = Code::NoResults.because(format!("No match is on sale on {network}."));
         return refuse(&mut page, nothing);
     };
+    let id = choice.facts.listing_id.as_ref().unwrap_or(&choice.id);
+    if let Some(lacking) = misfit(&query, choice, &options.params) {
+        let (name, lacking) = (text::quote(&name(choice)), text::quote(&lacking.join(" ")));
+        let doubt = format!("The best hit, {name}, is a poor match: it says nothing of {lacking}.");
+        narrate(&std::mem::take(&mut page))?;
+        let question = format!("{doubt} It costs {}.", price(&choice.facts.terms));
+        if dry_run {
+            warn(format!("{doubt} Without --dry-run, it would be bought only after asking."));
+        } else if session.json || pay::ask(question, "Buy it? [y/N] ").await != Approval::Approved {
+            return refuse(
+                &mut page,
+                Code::NoResults.because(format!("{doubt} Nothing was bought.")),
+            );
+        }
+    }
     narrate(bearing(&mut page, choice, dry_run))?;
     found.coverage.warnings.iter().for_each(warn);
     if dry_run {
@@ -62,7 +79,6 @@ pub(super) async fn run(session: &Session, buy: Buy) -> io::Result<Exit> {
         return Ok(Exit::Done);
     }
 
-    let id = choice.facts.listing_id.as_ref().unwrap_or(&choice.id);
     let arguments = options.arguments(json!({"listingId": id}), Map::new());
     pay::purchase(session, &options, arguments, None, |paid, _| terminal::print(&outcome(paid)))
         .await
@@ -97,13 +113,14 @@ fn sights(page: &mut Page, items: &[Summary]) {
     let best = items.iter().filter_map(score).fold(0.0, f64::max);
     for (rank, item) in (1..).zip(items) {
         let terms = &item.facts.terms;
-        let name = strong(item.resource.service_name.as_deref().unwrap_or("Unnamed service"));
+        let name = strong(name(item));
         let head = [plain(format!("{rank:<3}"))].into_iter().chain(meter(item, best));
         let cost = [plain(format!("  {}  ", price(terms))), verdict(terms)];
         let explain = item.ranking.as_ref().and_then(|ranking| ranking.explain.as_ref());
         page.indent(MARGIN)
             .line(head.chain([name.cut(NAME_CHARS_MAX)]).chain(cost))
             .indent(2 * MARGIN)
+            .paragraph(summary(item))
             .line([plain(&item.id)])
             .paragraph(dim(or_blank(explain.map(explanation))))
             .paragraph(caution(or_blank(terms.not_payable_reason.as_ref())));

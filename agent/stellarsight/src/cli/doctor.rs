@@ -88,7 +88,10 @@ async fn examine(session: &Session) -> Vec<Check> {
 fn settings(env: &Env, wallet: &Wallet) -> Check {
     let source = env.file().map(|file| format!(" and {}", file.display())).unwrap_or_default();
     let detail = format!("{}, from the environment{source}", wallet.policy().network);
-    Check::new("settings", Status::Ok, detail)
+    match env.notice() {
+        Some(notice) => Check::new("settings", Status::Warning, format!("{detail}. {notice}")),
+        None => Check::new("settings", Status::Ok, detail),
+    }
 }
 
 fn key(wallet: &Wallet) -> Check {
@@ -221,9 +224,9 @@ fn page(checks: &[Check]) -> Page {
             Status::Failed => bad("FAILED   "),
             Status::Skipped => dim("skipped  "),
         };
-        page.line([status, plain(format!("{name:<13}")), plain(detail)]);
+        page.indent(0).hanging(22, [status, plain(format!("{name:<13}")), plain(detail)]);
         if let Some(fix) = fix {
-            page.line([plain(" ".repeat(22)), accent("fix: "), plain(fix)]);
+            page.indent(22).hanging(5, [accent("fix: "), plain(fix)]);
         }
     }
     page

@@ -4,21 +4,23 @@ use std::io;
 
 use serde_json::json;
 use stellarsight_discovery::{
-    BrowseResult, Description, Parameter, Place, SearchResult, Summary, Terms,
+    BrowseResult, Description, Parameter, Place, Resource, SearchResult, Summary, Terms,
 };
+use stellarsight_wallet::Url;
 
 use super::{
     Exit,
     args::{Browse, Search},
     page::{
-        Page, Span, accent, caution, comma_separated, dim, good, heading, or_blank, plain, strong,
-        unquoted,
+        Page, Span, caution, comma_separated, dim, good, heading, or_blank, plain, strong, unquoted,
     },
     session::{Session, View},
 };
 use crate::tools;
 
-const NAME_CHARS_MAX: usize = 28;
+const NAME_CHARS_MAX: usize = 40;
+/// Two lines.
+const SUMMARY_CHARS_MAX: usize = 140;
 const EXAMPLE_CHARS_MAX: usize = 60;
 
 pub(super) async fn search(session: &Session, search: Search) -> io::Result<Exit> {
@@ -70,7 +72,7 @@ impl View for Description {
         let (terms, method) = (&facts.terms, facts.method.as_deref().unwrap_or("MCP"));
         let why_not = plain(or_blank(terms.not_payable_reason.as_ref()));
         let mut page = Page::default();
-        page.line([heading(resource.service_name.as_deref().unwrap_or("Unnamed service"))])
+        page.line([heading(name_of(&self.id, resource))])
             .paragraph(plain(or_blank(resource.description.as_ref())))
             .blank()
             .field("call", [plain(format!("{method} {}", self.how_to_call.url))])
@@ -90,27 +92,49 @@ impl View for Description {
             parameter(&mut page, declared);
         }
         if terms.payable {
-            page.indent(0)
-                .blank()
-                .line([heading("To pay")])
-                .indent(2)
-                .line([accent(command(self))]);
+            page.indent(0).blank().line([heading("To pay")]).indent(2).command(&command(self));
         }
         page
     }
 }
 
 fn listings(items: &[Summary], more: Option<String>) -> Page {
-    let row = |Summary { id, resource, facts, .. }: &Summary| {
-        let name = strong(or_blank(resource.service_name.as_ref())).cut(NAME_CHARS_MAX);
-        [name, plain(price(&facts.terms)), verdict(&facts.terms), plain(id)]
-    };
     let mut page = Page::default();
-    page.table(["SERVICE", "PRICE", "POLICY", "ID"], items.iter().map(row));
+    for item in items {
+        let terms = &item.facts.terms;
+        if !page.is_empty() {
+            page.blank();
+        }
+        let cost = plain(format!("  {}  ", price(terms)));
+        page.indent(0).line([strong(name(item)).cut(NAME_CHARS_MAX), cost, verdict(terms)]);
+        page.indent(2).paragraph(summary(item)).line([dim(&item.id)]);
+    }
     if let Some(more) = more {
-        page.blank().line([dim(more)]);
+        page.indent(0).blank().line([dim(more)]);
     }
     page
+}
+
+pub(super) fn summary(item: &Summary) -> Span {
+    plain(or_blank(item.resource.description.as_ref())).cut(SUMMARY_CHARS_MAX)
+}
+
+pub(super) fn name(item: &Summary) -> String {
+    name_of(&item.id, &item.resource)
+}
+
+/// A listing without a name goes by its tool, or else by the end of its path, and its host.
+fn name_of(id: &str, resource: &Resource) -> String {
+    if let Some(name) = resource.service_name.as_ref().filter(|name| !name.trim().is_empty()) {
+        return name.clone();
+    }
+    let Ok(url) = id.parse::<Url>() else { return id.into() };
+    let is_word = |part: &&str| part.starts_with(char::is_alphabetic);
+    let tool = url.fragment().filter(|name| name.contains(char::is_lowercase));
+    match (tool.or_else(|| url.path().rsplit('/').find(is_word)), url.host_str()) {
+        (Some(what), Some(host)) => format!("{what} at {host}"),
+        (what, host) => what.or(host).unwrap_or(id).into(),
+    }
 }
 
 pub(super) fn price(terms: &Terms) -> String {
@@ -141,8 +165,7 @@ fn parameter(page: &mut Page, parameter: &Parameter) {
         .field("example", [plain(or_blank(example.as_ref().map(unquoted))).cut(EXAMPLE_CHARS_MAX)]);
 }
 
-/// A command to paste, so every word of the seller's in it is quoted for a shell.
-fn command(description: &Description) -> String {
+fn command(description: &Description) -> Vec<String> {
     let mut words = vec!["stellarsight".to_owned(), "pay".to_owned()];
     let required = description.parameters.iter().filter(|parameter| parameter.required);
     match &description.how_to_call.listing_id {
@@ -152,7 +175,7 @@ fn command(description: &Description) -> String {
         }
         None => words.extend(words_by_url(description)),
     }
-    shell_words::join(words)
+    words
 }
 
 /// Discovery refuses `<type>` as the value of a `--param`, so one left unedited spends nothing.

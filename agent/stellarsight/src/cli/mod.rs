@@ -7,6 +7,7 @@ mod curl;
 mod doctor;
 mod export;
 mod find;
+mod fit;
 mod notice;
 mod page;
 mod params;
@@ -15,6 +16,7 @@ mod payments;
 mod session;
 mod signals;
 mod sink;
+mod slips;
 mod terminal;
 mod wallet;
 
@@ -71,7 +73,7 @@ pub async fn run_with(
     args: impl IntoIterator<Item = impl Into<OsString>>,
     load: impl FnOnce(Option<&Path>) -> Result<Env, Rejection>,
 ) -> Exit {
-    let outcome = match Cli::read(args.into_iter().map(Into::into).collect()) {
+    let outcome = match slips::read(args.into_iter().map(Into::into).collect()) {
         Ok(cli) => {
             let session = Session::new(load(cli.env_file.as_deref()), cli.json);
             Box::pin(dispatch(&session, cli.command)).await

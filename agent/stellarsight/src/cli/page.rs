@@ -8,8 +8,8 @@ use serde_json::Value;
 use stellarsight_core::text;
 use textwrap::core::display_width;
 
-/// Prose is wrapped to fit the narrowest common terminal. Ids and links are never broken.
-const COLUMNS: usize = 80;
+/// Prose and tables are laid out for the narrowest common terminal.
+pub(super) const COLUMNS: usize = 80;
 const LABEL_COLUMNS: usize = 11;
 
 #[derive(Clone)]
@@ -23,9 +23,14 @@ impl Span {
         Self { style, text: text::one_line(&content.to_string(), usize::MAX) }
     }
 
-    /// Cut to `limit` characters, for a table's cell.
+    /// Cut to `limit` characters, after a word where there is one to end on.
     pub(super) fn cut(self, limit: usize) -> Self {
-        Self { text: text::clean(&self.text, limit), ..self }
+        let text = text::clean(&self.text, limit);
+        let words =
+            text.rsplit_once(' ').filter(|(words, _)| text != self.text && words.len() > limit / 2);
+        Self {
+            text: words.map_or_else(|| text.clone(), |(words, _)| format!("{words} …")), ..self
+        }
     }
 }
 
@@ -82,14 +87,60 @@ pub(super) fn comma_separated(list: &Value) -> String {
 
 #[derive(Default)]
 pub(super) struct Page {
-    styled: String,
+    lines: Vec<Line>,
     indent: usize,
+    prompt: &'static str,
+}
+
+struct Line {
+    indent: usize,
+    /// The margin of what does not fit on the first row.
+    hang: usize,
+    spans: Vec<Span>,
+    /// Each span is a word for a shell, and a row that goes on ends in a backslash.
+    is_command: bool,
+}
+
+impl Line {
+    /// Breaks only between words, so an id or a link can be copied whole.
+    fn write(&self, out: &mut String, columns: usize) {
+        let (row_end, columns) =
+            if self.is_command { (" \\\n", columns - 2) } else { ("\n", columns) };
+        let (mut gap, mut used) = (self.indent, 0);
+        for Span { style, text } in &self.spans {
+            for (index, word) in text.split(|c| c == ' ' && !self.is_command).enumerate() {
+                gap += usize::from(index > 0);
+                let width = display_width(word);
+                if word.is_empty() {
+                    continue;
+                }
+                if used > 0 && gap > 0 && used + gap + width > columns {
+                    out.push_str(row_end);
+                    (gap, used) = (self.hang, 0);
+                }
+                if used == 0 && width <= columns {
+                    gap = gap.min(columns - width);
+                }
+                // Writing to a `String` cannot fail.
+                let _ = write!(out, "{:gap$}{style}{word}{style:#}", "");
+                (gap, used) = (usize::from(self.is_command), used + gap + width);
+            }
+        }
+        out.push('\n');
+    }
 }
 
 impl Page {
-    /// With its colour codes, which the terminal's stream drops where they do not belong.
-    pub(super) fn styled(&self) -> &str {
-        &self.styled
+    /// With its colour codes, which the terminal's stream drops where they do not belong. Without
+    /// `columns`, no line is broken.
+    pub(super) fn styled(&self, columns: Option<usize>) -> String {
+        let mut styled = String::new();
+        self.lines.iter().for_each(|line| line.write(&mut styled, columns.unwrap_or(usize::MAX)));
+        styled + self.prompt
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.lines.is_empty()
     }
 
     /// Sets the margin of the lines that follow.
@@ -99,23 +150,34 @@ impl Page {
     }
 
     pub(super) fn blank(&mut self) -> &mut Self {
-        self.styled.push('\n');
-        self
+        self.line([])
     }
 
     pub(super) fn line(&mut self, spans: impl IntoIterator<Item = Span>) -> &mut Self {
-        let mut line = " ".repeat(self.indent);
-        for Span { style, text } in spans.into_iter().filter(|span| !span.text.is_empty()) {
-            // Writing to a `String` cannot fail.
-            let _ = write!(line, "{style}{text}{style:#}");
-        }
-        self.styled.push_str(line.trim_end());
-        self.blank()
+        self.hanging(2, spans)
+    }
+
+    /// A line whose further rows begin `hang` columns in.
+    pub(super) fn hanging(
+        &mut self,
+        hang: usize,
+        spans: impl IntoIterator<Item = Span>,
+    ) -> &mut Self {
+        let (indent, spans) = (self.indent, spans.into_iter().collect());
+        self.lines.push(Line { indent, hang: indent + hang, spans, is_command: false });
+        self
+    }
+
+    /// A command to paste, so each word is quoted for a shell.
+    pub(super) fn command(&mut self, words: &[String]) -> &mut Self {
+        self.line(words.iter().map(|word| accent(shell_words::quote(word))));
+        self.lines.last_mut().into_iter().for_each(|line| line.is_command = true);
+        self
     }
 
     /// Ends the page without a line end, so that the answer is typed beside it.
     pub(super) fn prompt(&mut self, prompt: &'static str) -> &mut Self {
-        self.styled.push_str(prompt);
+        self.prompt = prompt;
         self
     }
 
@@ -125,7 +187,10 @@ impl Page {
         if value.first().is_none_or(|span| span.text.is_empty()) {
             return self;
         }
-        self.line([dim(label), padding(label, LABEL_COLUMNS)].into_iter().chain(value))
+        self.hanging(
+            LABEL_COLUMNS,
+            [dim(label), padding(label, LABEL_COLUMNS)].into_iter().chain(value),
+        )
     }
 
     pub(super) fn paragraph(&mut self, prose: Span) -> &mut Self {
@@ -133,7 +198,7 @@ impl Page {
             .break_words(false)
             .word_splitter(textwrap::WordSplitter::NoHyphenation);
         for line in textwrap::wrap(&prose.text, options).iter().filter(|line| !line.is_empty()) {
-            self.line([Span::new(prose.style, line)]);
+            self.hanging(0, [Span::new(prose.style, line)]);
         }
         self
     }

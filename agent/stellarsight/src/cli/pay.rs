@@ -93,13 +93,13 @@ fn report(
         [caution(or_blank(output.unknown_charset.as_ref())), dim("  is not known")],
     );
     if let Some(rejection) = &output.receipt.rejection {
-        let gap = !page.styled().is_empty();
+        let gap = !page.is_empty();
         refusal(if gap { page.blank() } else { &mut page }, rejection);
     }
     // The answer may not end its last line, and the two streams may meet.
     if written.bytes > 0
         && saved.is_none()
-        && (!page.styled().is_empty() || matches!(sink, Some(Sink::Terminal)))
+        && (!page.is_empty() || matches!(sink, Some(Sink::Terminal)))
     {
         terminal::tell(Page::default().blank());
     }
@@ -130,7 +130,9 @@ pub(super) async fn purchase(
             terminal::status(&stage::progress(event));
             *latest.lock() = Some(event.clone());
         })),
-        approver: Some(Arc::new(|terms| Box::pin(ask(stage::approval_question(&terms))))),
+        approver: Some(Arc::new(|terms| {
+            Box::pin(ask(stage::approval_question(&terms), "Approve? [y/N] "))
+        })),
         ..Caller::default()
     };
     let paying = async {
@@ -216,12 +218,12 @@ async fn see_payment_through(session: &Session) {
     );
 }
 
-async fn ask(question: String) -> Approval {
+pub(super) async fn ask(question: String, prompt: &'static str) -> Approval {
     if !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
         return Approval::CannotAsk;
     }
     terminal::status("");
-    terminal::tell(Page::default().line([caution(question)]).prompt("Approve? [y/N] "));
+    terminal::tell(Page::default().line([caution(question)]).prompt(prompt));
     let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
     match answer {
         Ok(Some(Ok(line))) if matches!(&*line.trim().to_lowercase(), "y" | "yes") => {

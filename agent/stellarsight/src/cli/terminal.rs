@@ -7,9 +7,11 @@ use std::{
 
 use serde_json::Value;
 use stellarsight_core::text;
+use terminal_size::{Height, Width, terminal_size_of};
 
-use super::page::Page;
+use super::page::{COLUMNS, Page};
 
+const COLUMNS_MIN: usize = 20;
 /// A line that wraps could not be replaced.
 const STATUS_CHARS_MAX: usize = 60;
 
@@ -17,13 +19,23 @@ static IS_ANSWERING: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn print(page: &Page) -> io::Result<()> {
     let mut stdout = anstream::stdout().lock();
-    stdout.write_all(page.styled().as_bytes())?;
+    let columns = columns(io::stdout().is_terminal(), terminal_size_of(io::stdout()));
+    stdout.write_all(page.styled(columns).as_bytes())?;
     stdout.flush()
 }
 
 /// Writes to stderr. Where that fails, there is nobody left to tell.
 pub(super) fn tell(page: &Page) {
-    let _ = anstream::stderr().write_all(page.styled().as_bytes());
+    let columns = columns(io::stderr().is_terminal(), terminal_size_of(io::stderr()));
+    let _ = anstream::stderr().write_all(page.styled(columns).as_bytes());
+}
+
+/// A pipe has no width, unless `COLUMNS` gives it one.
+fn columns(is_terminal: bool, size: Option<(Width, Height)>) -> Option<usize> {
+    let measured = size.map(|(Width(columns), _)| columns.into());
+    let set = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    let known = [measured, set].into_iter().flatten().find(|columns| *columns >= COLUMNS_MIN);
+    known.or(is_terminal.then_some(COLUMNS))
 }
 
 pub(super) fn print_bytes(bytes: &[u8]) -> io::Result<()> {

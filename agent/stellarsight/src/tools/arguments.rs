@@ -5,6 +5,8 @@ use serde_json::{Map, Value};
 use stellarsight_core::{Amount, Cause, text};
 use stellarsight_rejection::{Code, Rejection};
 
+use super::price::{self, MaxPrice};
+
 /// Enough for a scanned invoice in base64.
 pub(crate) const OBJECT_BYTES_MAX: usize = 2 * 1024 * 1024;
 /// A URL or an id: what common servers accept in a request line.
@@ -28,8 +30,8 @@ enum Kind<'a> {
         min: u64,
         max: u64,
     },
-    /// An amount in atomic units. It travels as a string, since it may exceed 2^53.
-    Atomic,
+    /// It travels as a string, since atomic units may exceed 2^53.
+    Price,
     Choice(&'a [Value]),
     Flag,
     Object,
@@ -58,7 +60,11 @@ pub(super) fn read<T: DeserializeOwned>(
     let mut checked = Map::new();
     for (name, property) in properties() {
         let kind = Kind::of(property);
-        match given.get(name).filter(|value| !is_blank(value)) {
+        match [name, synonym(name)]
+            .into_iter()
+            .filter_map(|it| given.get(it))
+            .find(|it| !is_blank(it))
+        {
             Some(value) => drop(checked.insert(name.clone(), kind.read(name, value)?)),
             None if required.iter().any(|required| required == name) => {
                 let problem = format!("is required: {}", kind.expected());
@@ -72,13 +78,24 @@ pub(super) fn read<T: DeserializeOwned>(
         .map_err(|error| bad_request(format!("The arguments cannot be read: {error}.")))
 }
 
+/// Results give a listing's id under both names, so each works wherever the other does.
+fn synonym(name: &str) -> &str {
+    match name {
+        "id" => "listingId",
+        "listingId" => "id",
+        name => name,
+    }
+}
+
 fn check_names(
     given: &Map<String, Value>,
     names: &[&str],
     ignored: &[&str],
 ) -> Result<(), Rejection> {
     for (name, value) in given {
-        let is_known = names.contains(&name.as_str()) || ignored.contains(&name.as_str());
+        let is_known = names.contains(&name.as_str())
+            || names.contains(&synonym(name))
+            || ignored.contains(&name.as_str());
         if !is_known && !is_blank(value) {
             return Err(bad_request(format!(
                 "{} is not an argument of this tool. It takes: {}.",
@@ -101,7 +118,7 @@ impl<'a> Kind<'a> {
             },
             (Some("boolean"), _) => Self::Flag,
             (Some("object"), _) => Self::Object,
-            _ if property["format"] == Amount::FORMAT => Self::Atomic,
+            _ if property["format"] == Amount::FORMAT => Self::Price,
             _ => Self::Text { chars_max: bound("maxLength").unwrap_or(u64::MAX) },
         }
     }
@@ -129,11 +146,10 @@ impl<'a> Kind<'a> {
                 let number = whole_digits(&word()?)?.parse::<u64>().ok()?;
                 (min..=max).contains(&number).then(|| number.into())
             }
-            // The text "1.0" is refused: it most likely means one whole USDC.
-            Self::Atomic => {
+            Self::Price => {
                 let word = word()?;
-                let digits = if value.is_number() { whole_digits(&word)? } else { &word };
-                Some(digits.parse::<Amount>().ok()?.to_string().into())
+                let text = if value.is_number() { whole_digits(&word)? } else { &word };
+                MaxPrice::split(text).map(|_| text.into())
             }
             Self::Choice(choices) => {
                 let word = word()?;
@@ -149,9 +165,7 @@ impl<'a> Kind<'a> {
         match self {
             Self::Text { chars_max } => format!("text of 1 to {chars_max} characters"),
             Self::Integer { min, max } => format!("an integer from {min} to {max}"),
-            Self::Atomic => {
-                "a whole number of atomic units, such as \"100000\" for 0.01 USDC".into()
-            }
+            Self::Price => price::FORMS.into(),
             Self::Choice(choices) => {
                 let choices: Vec<_> = choices.iter().filter_map(Value::as_str).collect();
                 format!("one of {}", choices.join(", "))

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod attachments;
+mod brief;
 mod budget;
 mod definition;
 mod excerpt;
@@ -11,6 +12,7 @@ mod media;
 mod pay;
 mod pay_input;
 mod pay_output;
+mod price;
 mod schema;
 
 use std::time::Duration;
@@ -23,6 +25,7 @@ use stellarsight_rejection::Rejection;
 use self::definition::Definition;
 pub(crate) use self::{
     arguments::{OBJECT_BYTES_MAX, bad_request},
+    brief::brief,
     budget::{AssetOutput, BudgetOutput, budget},
     definition::to_json,
     find::{browse, describe, search},

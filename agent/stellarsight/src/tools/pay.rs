@@ -17,6 +17,7 @@ use super::{
     definition::Definition,
     pay_input::{Encoded, NAMING, PayInput},
     pay_output::{Paid, PayOutput, Presentation},
+    price::Cap,
     schema,
 };
 use crate::{Agent, Caller};
@@ -42,7 +43,12 @@ const REFUSAL_LOOKUP_TIME: Duration = Duration::from_secs(3);
 
 pub(crate) async fn pay(agent: &Agent, arguments: &Value, caller: Caller) -> Paid {
     let tap = caller.tap.clone();
-    let paid = match PAY.read(arguments) {
+    let reading = async {
+        let mut input: PayInput = PAY.read(arguments)?;
+        input.cap = Cap::of(input.max_price.as_ref(), agent).await?;
+        Ok(input)
+    };
+    let paid = match reading.await {
         Ok(input) => call(agent, &input, caller).await,
         Err(rejection) => refuse(agent, arguments, rejection, caller, REFUSAL_LOOKUP_TIME).await,
     };

@@ -12,6 +12,7 @@ use stellarsight_wallet::{Amount, Body, PayRequest, Rejection};
 use super::{
     arguments::URL_CHARS_MAX,
     attachments::{Attachments, Opener, add_header},
+    price::{Cap, MaxPrice},
 };
 use crate::Caller;
 
@@ -19,8 +20,9 @@ use crate::Caller;
 const OFFSET_MAX: u64 = (1 << 53) - 1;
 
 /// The arguments that say which purchase a call is about.
-pub(super) const NAMING: [&str; 11] = [
+pub(super) const NAMING: [&str; 12] = [
     "url",
+    "id",
     "listingId",
     "params",
     "method",
@@ -61,8 +63,10 @@ pub(super) struct PayInput {
     /// How `params` are encoded in the body
     #[schemars(extend("enum" = ["json", "form", "form-data"]))]
     body_type: Option<String>,
-    /// Refuse to pay more than this, in atomic units: "100000" is 0.01 USDC
-    max_price: Option<Amount>,
+    /// Refuse to pay more than this: "0.01 USDC", or atomic units ("100000")
+    pub(super) max_price: Option<MaxPrice>,
+    #[serde(skip)]
+    pub(super) cap: Cap,
     /// How long to wait. A payment that was sent still finishes, and a repeat gets its answer
     #[serde(default = "timeout_ms")]
     #[schemars(range(min = 1000, max = 120_000))]
@@ -172,7 +176,8 @@ impl PayInput {
 
     pub(super) fn request(&self, mut request: PayRequest, caller: Caller) -> PayRequest {
         // A free answer has no id, so its next part is fetched again.
-        request.max_price = if self.reads_on() { Some(Amount::ZERO) } else { self.max_price };
+        request.max_price = if self.reads_on() { Some(Amount::ZERO) } else { self.cap.amount };
+        request.max_price_asset.clone_from(&self.cap.asset);
         request.timeout = self.timeout();
         request.idempotency_key.clone_from(&self.idempotency_key);
         request.dry_run = self.dry_run;

@@ -17,6 +17,11 @@ pub(super) fn input<T: JsonSchema>() -> Value {
 pub(super) fn published(mut input: Value) -> Value {
     for property in input["properties"].as_object_mut().into_iter().flat_map(Map::values_mut) {
         property.as_object_mut().map(|keywords| keywords.shift_remove("format"));
+        // Converters close an object that does not say that it is open. Google's Python one fails
+        // on `true`, and `{}` is false to one that tests it in Python.
+        if property["type"] == "object" {
+            property["additionalProperties"] = json!({"description": "Any value"});
+        }
     }
     input
 }

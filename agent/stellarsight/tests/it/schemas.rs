@@ -17,6 +17,7 @@ const KEYWORDS: [&str; 11] = [
     "maximum",
     "maxLength",
     "anyOf",
+    "additionalProperties",
 ];
 
 /// Every schema within `schema`, with its path.

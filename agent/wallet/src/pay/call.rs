@@ -1,6 +1,6 @@
 //! One call, and what it knows so far. A call that is cut short reports exactly that.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use stellarsight_core::{Cause, Constraints, Lookup, Payment, Policy, Purchase, Standing, repeat};
 use stellarsight_rejection::Rejection;
@@ -14,6 +14,8 @@ use crate::{
 
 pub(super) struct Call<'a> {
     pub(super) request: &'a PayRequest,
+    /// The one that this call is judged by.
+    pub(super) policy: Arc<Policy>,
     pub(super) deadline: Deadline,
     pub(super) payer: Option<&'a str>,
     pub(super) purchase: Option<Purchase>,
@@ -75,10 +77,11 @@ impl Finding {
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn new(request: &'a PayRequest) -> Self {
+    pub(super) fn new(request: &'a PayRequest, policy: Arc<Policy>) -> Self {
         let began = Instant::now();
         Self {
             request,
+            policy,
             deadline: Deadline::new(request.timeout.min(TIMEOUT_MAX), request.cancel.clone()),
             payer: None,
             purchase: None,
@@ -96,7 +99,12 @@ impl<'a> Call<'a> {
     }
 
     pub(super) fn constraints(&self) -> Constraints {
-        Constraints { max_price: self.request.max_price, listed: self.request.listed.clone() }
+        let PayRequest { max_price, max_price_asset, listed, .. } = self.request;
+        Constraints {
+            max_price: *max_price,
+            max_price_asset: max_price_asset.clone(),
+            listed: listed.clone(),
+        }
     }
 
     /// This call as the repeat rule sees it. One that has read nothing yet arrives with `latest`.
@@ -134,7 +142,7 @@ impl<'a> Call<'a> {
     }
 
     /// A rejection's reason ends in what became of the money.
-    pub(super) fn into_result(self, end: Result<(), Rejection>, policy: &Policy) -> PayResult {
+    pub(super) fn into_result(self, end: Result<(), Rejection>) -> PayResult {
         let (request, lookup) = (self.request, self.finding.lookup());
         let is_keyed = request.idempotency_key.is_some();
         let mut rejection = end.err().map(|it| it.with_standing(Standing::of(lookup), is_keyed));
@@ -149,7 +157,7 @@ impl<'a> Call<'a> {
                 rejection.map(|it| it.and("A longer part is stored under its `paymentId`."));
         }
         let is_too_dear = rejection.as_ref().is_some_and(|it| it.exceeded().is_some());
-        let paid = self.finding.payment().map(|payment| Terms::of_payment(payment, policy));
+        let paid = self.finding.payment().map(|payment| Terms::of_payment(payment, &self.policy));
         let (age, buy_again) = self.replay.map(|replay| (replay.age, replay.buy_again)).unzip();
         PayResult {
             payer: self.payer.map(str::to_owned),

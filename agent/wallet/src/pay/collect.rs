@@ -213,7 +213,7 @@ impl Collection<'_, '_> {
 
     /// What a second challenge asks, where the offer that was signed is no longer in it.
     fn new_terms(&self, reply: &Reply, payment: &Payment) -> Option<Box<NewTerms>> {
-        let (policy, signed) = (&self.courier.policy, payment.offer());
+        let (policy, signed) = (self.courier.policy.latest(), payment.offer());
         let changes = |asked: &Offer| {
             (
                 asked.asset != signed.asset,

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use stellarsight_core::{
-    Cause, Payment, Policy,
+    Cause, Payment,
     cause::Diagnosis,
     payment::{Event, Funds, Refusal, Untraceable},
 };
@@ -28,6 +28,7 @@ use crate::{
     reconcile::{Findings, Reconciler},
     result::Response,
     seller::Seller,
+    settings::LivePolicy,
 };
 
 /// How long the ledger is watched for a settlement that the seller reports: two ledger closes.
@@ -39,7 +40,7 @@ pub const DELIVERY_TIME_MAX: Duration = PAID_ANSWER_TIMEOUT.saturating_add(Durat
 /// Takes signed payments to their sellers. Each runs as its own task, which outlives its call.
 #[derive(Clone)]
 pub(crate) struct Courier {
-    pub(crate) policy: Arc<Policy>,
+    pub(crate) policy: Arc<LivePolicy>,
     pub(crate) clock: Clock,
     pub(crate) journal: Journal,
     pub(crate) intake: Intake,

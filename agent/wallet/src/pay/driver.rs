@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use stellarsight_core::{Buyer, Cause, Payment, Policy, Purchase, payment::Refusal, repeat::Next};
+use stellarsight_core::{Buyer, Cause, Payment, Purchase, payment::Refusal, repeat::Next};
 use stellarsight_http::Clock;
 use stellarsight_journal::Journal;
 use stellarsight_rejection::{Code, Rejection};
@@ -27,10 +27,11 @@ use crate::{
     request::Recalled,
     result::Response,
     seller::{Seller, Sellers, Target},
+    settings::LivePolicy,
 };
 
 pub(crate) struct Driver {
-    pub(crate) policy: Arc<Policy>,
+    pub(crate) policy: Arc<LivePolicy>,
     pub(crate) clock: Clock,
     pub(crate) payer: Arc<PayerSource>,
     pub(crate) journal: Journal,
@@ -50,14 +51,14 @@ pub(crate) struct Driver {
 enum Buying {
     /// The seller asked for no payment.
     Free,
-    /// Another call has reserved first.
+    /// Another call has reserved first, or the policy was edited meanwhile.
     Superseded,
     Signed(Box<Signed>),
 }
 
 impl Driver {
     pub(crate) async fn pay(&self, request: &PayRequest) -> (PayResult, Handover) {
-        let mut call = Call::new(request);
+        let mut call = Call::new(request, self.policy.latest());
         let end = self.aborted.run_until_cancelled(self.run(&mut call)).await;
         self.conclude(call, end.unwrap_or_else(|| Err(Cause::Stopped.into()))).await
     }
@@ -68,7 +69,7 @@ impl Driver {
         request: &PayRequest,
         obstacle: Rejection,
     ) -> (PayResult, Handover) {
-        let mut call = Call::new(request);
+        let mut call = Call::new(request, self.policy.latest());
         let recalling = async {
             let purchase = self.identify(&mut call).await?;
             let Decided { next, latest, .. } =
@@ -90,7 +91,7 @@ impl Driver {
         request: &PayRequest,
         rejection: Rejection,
     ) -> (PayResult, Handover) {
-        let mut call = Call::new(request);
+        let mut call = Call::new(request, self.policy.latest());
         self.identify(&mut call).await;
         self.conclude(call, Err(rejection)).await
     }
@@ -110,6 +111,7 @@ impl Driver {
             call.payer = self.payer.get().ok().map(|payer| payer.address.as_str());
             target::check_timeout(request)?;
             seller.permits(&target.url)?;
+            call.policy = self.policy.current().await?;
             return Ok(self.quoter.quote(call, &mut seller, target).await.map(drop)?);
         }
         let payer = self.payer(call).await?;
@@ -118,7 +120,7 @@ impl Driver {
         target::check_timeout(request)?;
         seller.permits(&target.url)?;
 
-        // It goes round again only when another call has reserved first, past a broken lock.
+        // It goes round again only after an edit, or when another call has reserved past a broken lock.
         loop {
             let Decided { permit, next, latest } = self.repeats.decide(call, &purchase).await?;
             let signed = match (next, latest) {
@@ -131,6 +133,10 @@ impl Driver {
                     return Err(Cause::KeyTaken { payment: other.id }.into());
                 }
                 (Next::Resend, Some(payment)) => {
+                    // A payment that has landed costs nothing more, whatever the limits say.
+                    if !payment.is_settled() {
+                        call.policy = self.policy.current().await?;
+                    }
                     self.signing.resume(call, payer, payment, &seller).await?
                 }
                 (_, latest) => {
@@ -159,11 +165,17 @@ impl Driver {
         seller: &mut Seller,
         target: Target,
     ) -> Result<Buying, Rejection> {
+        call.policy = self.policy.current().await?;
         let Some(quoted) = self.quoter.quote(call, seller, target).await? else {
             return Ok(Buying::Free);
         };
         approve(call, &quoted).await?;
-        let Some(reserved) = self.signing.reserve(call, payer, after, quoted).await? else {
+        // A seller or a person may have taken minutes.
+        let reserved = match self.policy.current().await? == call.policy {
+            true => self.signing.reserve(call, payer, after, quoted).await?,
+            false => None,
+        };
+        let Some(reserved) = reserved else {
             (call.terms, call.response) = (None, Response::default());
             return Ok(Buying::Superseded);
         };
@@ -235,7 +247,7 @@ impl Driver {
             };
             Handover::new(&self.journal, &self.clock, payment, news, answer)
         });
-        (call.into_result(end, &self.policy), handover)
+        (call.into_result(end), handover)
     }
 
     /// A call that failed gives the longest part that any attempt brought. A follower who has
@@ -300,7 +312,7 @@ impl Driver {
     }
 
     fn buyer<'a>(&self, payer: &'a Payer) -> Buyer<'a> {
-        Buyer { agent: Buyer::LOCAL, payer: &payer.address, network: self.policy.network }
+        Buyer { agent: Buyer::LOCAL, payer: &payer.address, network: self.sellers.network }
     }
 }
 

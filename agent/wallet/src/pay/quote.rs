@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
-use stellarsight_core::{Asset, Cause, Offer, Policy, Quote};
+use stellarsight_core::{Asset, Cause, Network, Offer, Quote};
 use stellarsight_journal::{Account, Journal};
 use stellarsight_stellar::{self as stellar, Head, Node};
 use stellarsight_x402::Challenge;
@@ -20,13 +20,13 @@ use crate::{
 };
 
 pub(crate) struct Quoter {
-    policy: Arc<Policy>,
+    network: Network,
     journal: Journal,
     node: Arc<Node>,
     reconciler: Reconciler,
     intake: Intake,
     /// Token contracts whose decimals the ledger has confirmed.
-    decimals_checked: Mutex<BTreeSet<String>>,
+    decimals_checked: Mutex<BTreeSet<(String, u8)>>,
 }
 
 /// An offer that passed the policy and fits the budget.
@@ -41,13 +41,13 @@ pub(super) struct Quoted {
 
 impl Quoter {
     pub(crate) fn new(
-        policy: Arc<Policy>,
+        network: Network,
         journal: Journal,
         node: Arc<Node>,
         reconciler: Reconciler,
         intake: Intake,
     ) -> Self {
-        Self { policy, journal, node, reconciler, intake, decimals_checked: Mutex::default() }
+        Self { network, journal, node, reconciler, intake, decimals_checked: Mutex::default() }
     }
 
     /// `None` where nothing is left to do: the resource is free, or this is a dry run.
@@ -94,13 +94,13 @@ impl Quoter {
             }
         };
 
-        let resource = resource(call.request, &target.url);
+        let (resource, policy) = (resource(call.request, &target.url), Arc::clone(&call.policy));
         let refused = |offer: &Offer| Terms {
             within_policy: false,
-            ..Terms::of_offer(offer, resource.clone(), &self.policy)
+            ..Terms::of_offer(offer, resource.clone(), &policy)
         };
-        let offers = challenge.offers(self.policy.network);
-        let quotes = match self.policy.choose(offers, &call.constraints()) {
+        let offers = challenge.offers(self.network);
+        let quotes = match policy.choose(offers, &call.constraints()) {
             Ok(quotes) => quotes,
             Err(refusal) => {
                 call.terms = refusal.nearest.as_deref().map(refused);
@@ -108,7 +108,7 @@ impl Quoter {
             }
         };
         call.terms =
-            quotes.first().map(|best| Terms::of_offer(&best.offer, resource.clone(), &self.policy));
+            quotes.first().map(|best| Terms::of_offer(&best.offer, resource.clone(), &policy));
         let head = match is_dry_run {
             true => None,
             false => Some(call.deadline.run(async { Ok(head.await?) }).await?),
@@ -124,7 +124,7 @@ impl Quoter {
             }
         };
 
-        let terms = Terms::of_offer(&quote.offer, resource, &self.policy);
+        let terms = Terms::of_offer(&quote.offer, resource, &policy);
         call.terms = Some(terms.clone());
         call.announce(&Event::Challenge(terms.clone()));
         let Some(head) = head else { return Ok(None) };
@@ -190,7 +190,7 @@ impl Quoter {
             // A dry run can do without a key, and then nothing is spent.
             let mut spent = Default::default();
             if let Some(payer) = payer {
-                let (network, asset) = (self.policy.network, offer.asset.clone());
+                let (network, asset) = (self.network, offer.asset.clone());
                 let account = Account { network, payer: payer.into(), asset };
                 spent = journal.counted(account, limit.kind, ledger_ms).await?;
             }
@@ -201,15 +201,15 @@ impl Quoter {
 
     /// Limits are in whole units, so wrong decimals would scale them by powers of ten.
     async fn check_decimals(&self, asset: &Asset, deadline: Instant) -> Result<(), Cause> {
-        let known = Asset::well_known(self.policy.network, &asset.contract);
+        let known = Asset::well_known(self.network, &asset.contract);
         if known.is_some_and(|known| known.decimals == asset.decimals)
-            || self.decimals_checked.lock().contains(&asset.contract)
+            || self.decimals_checked.lock().contains(&(asset.contract.clone(), asset.decimals))
         {
             return Ok(());
         }
         match stellar::decimals(self.node.until(deadline), &asset.contract).await? {
             Some(actual) if actual == u32::from(asset.decimals) => {
-                self.decimals_checked.lock().insert(asset.contract.clone());
+                self.decimals_checked.lock().insert((asset.contract.clone(), asset.decimals));
                 Ok(())
             }
             Some(actual) => Err(Cause::WrongDecimals { asset: asset.clone(), actual }),

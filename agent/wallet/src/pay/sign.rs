@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use stellarsight_core::{
-    Authorization, Cause, Credentials, Payment, Policy, Purchase,
+    Authorization, Cause, Credentials, Payment, Purchase,
     cause::JournalFault,
     chain, ledgers_for,
     payment::{Event, Funds},
@@ -28,7 +28,6 @@ use crate::{
 const HEAD_AGE_MAX: Duration = Duration::from_secs(5);
 
 pub(crate) struct Signing {
-    pub(crate) policy: Arc<Policy>,
     pub(crate) credentials: Credentials,
     pub(crate) entropy: Entropy,
     pub(crate) clock: Clock,
@@ -67,9 +66,9 @@ impl Signing {
         if head.read_at.elapsed() > HEAD_AGE_MAX {
             head = deadline.run(async { Ok(self.node.until(deadline.at()).head().await?) }).await?;
         }
-        let lifetime = quote.offer.timeout.min(self.policy.authorization_lifetime);
+        let lifetime = quote.offer.timeout.min(call.policy.authorization_lifetime);
         let authorization = Authorization {
-            network: self.policy.network,
+            network: call.policy.network,
             scheme: quote.offer.scheme,
             credentials: self.credentials,
             payer: payer.address.clone(),
@@ -84,7 +83,8 @@ impl Signing {
         let payload = Payload::answering(&challenge, quote.index, &identifier);
         let resource = (target.method.to_string(), terms.url);
         let (anchor, now_ms) = (head.latest.into(), self.clock.now_ms());
-        let new = Payment::reserved(purchase.clone(), resource, authorization, anchor, now_ms);
+        let mut new = Payment::reserved(purchase.clone(), resource, authorization, anchor, now_ms);
+        new.label = Some(quote.allowance.asset.clone());
 
         let credential = credential(&target, &payload);
         let journal = self.journal.until(deadline.at());
@@ -142,13 +142,13 @@ impl Signing {
         let (target, payload) = stored.and_then(presentation).ok_or(Cause::NotPresentable)?;
         seller.permits(&target.url)?;
         if matches!(payment.funds, Funds::Reserved | Funds::Out) {
-            self.policy.judge(&payment.offer(), &call.constraints())?;
+            call.policy.judge(&payment.offer(), &call.constraints())?;
         }
         if payload.transaction().is_some() {
             return Ok(Signed { payment, target, payload, is_resent: true });
         }
         // It may have been reserved under other settings than this call's.
-        if payment.lifetime_ledgers() > ledgers_for(self.policy.authorization_lifetime) {
+        if payment.lifetime_ledgers() > ledgers_for(call.policy.authorization_lifetime) {
             let expiration_ledger = payment.authorization.expiration_ledger;
             return Err(Cause::ReservedTooLong { expiration_ledger });
         }

@@ -1,56 +1,37 @@
-//! Where settings come from: the process environment, over one env file.
+//! Where settings come from: the process environment, over the env files.
 
 use std::{
-    collections::BTreeMap,
     env,
     path::{Path, PathBuf},
 };
 
 use etcetera::BaseStrategy;
-use secrecy::{ExposeSecret, SecretString};
 use stellarsight_core::text;
 use stellarsight_rejection::{Code, Rejection};
 
-use super::{KEY_FILE, name, read_text, rules};
-
-const ENV_FILE: &str = ".env";
-/// How this program's variables begin. Another program's lines in a shared file are not judged.
-const PREFIXES: [&str; 11] = [
-    "STELLAR",
-    "PAYER_",
-    "ASSET_",
-    "INDEX_",
-    "FACILITATOR_",
-    "SELLER_",
-    "HORIZON_",
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "NO_PROXY",
-];
-/// Stands in for `$` while dotenvy reads a file, since it cannot be told not to expand variables.
-/// With `PAYER_SECRET=${PAYER_SECRET}` any `./.env` would claim a key from elsewhere as its own,
-/// and a limit of `$5` would vanish.
-const DOLLAR: &str = "\u{F024}";
-/// A name this few edits from a limit's is a slip of the pen, not another program's variable.
-const MISSPELLING_EDITS_MAX: usize = 3;
-
-type Values = BTreeMap<String, SecretString>;
+use super::{
+    KEY_FILE,
+    env_file::{self, Setting, Values},
+    name::{self, Likeness},
+    sources::Sources,
+};
 
 /// Named settings. A blank value counts as unset, and `Debug` shows no value.
 #[derive(Clone, Debug, Default)]
 pub struct Env {
-    values: Values,
-    /// Limits from a `./.env` that may only tighten the others.
-    tightening: Values,
-    file: Option<PathBuf>,
-    notice: Option<String>,
+    pub(super) values: Values,
+    /// The limits of each file that may only tighten the others.
+    pub(super) tightening: Vec<Values>,
+    pub(super) file: Option<PathBuf>,
+    pub(super) notice: Option<String>,
+    pub(super) sources: Option<Sources>,
     /// Whether a `./.env` was taken whole, on the strength of its own key.
     pub(super) is_stray: bool,
 }
 
 impl Env {
     /// The process environment over `env_file`, else `.env` in the wallet's home, else `./.env`.
+    /// The limits of the other files hold too, where they are stricter.
     pub fn load(env_file: Option<&Path>) -> Result<Self, Rejection> {
         let variables = env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.to_string_lossy().into_owned()))
@@ -62,10 +43,11 @@ impl Env {
     pub fn from_pairs<K: Into<String>, V: AsRef<str>>(
         pairs: impl IntoIterator<Item = (K, V)>,
     ) -> Self {
-        let values = pairs
-            .into_iter()
-            .filter(|(_, value)| !value.as_ref().trim().is_empty())
-            .map(|(name, value)| (name.into(), value.as_ref().trim().into()));
+        let values = pairs.into_iter().filter(|(_, value)| !value.as_ref().trim().is_empty()).map(
+            |(name, value)| {
+                (name.into(), Setting { value: value.as_ref().trim().into(), place: None })
+            },
+        );
         Self { values: values.collect(), ..Self::default() }
     }
 
@@ -75,24 +57,11 @@ impl Env {
         env_file: Option<&Path>,
         working_folder: &Path,
     ) -> Result<Self, Rejection> {
-        let in_home =
-            self.home().ok().map(|home| home.join(ENV_FILE)).filter(|path| path.is_file());
-        let stray = working_folder.join(ENV_FILE);
-        match env_file.map(Path::to_owned).or(in_home) {
-            Some(path) => {
-                let file = parse(&path, &read(&path)?)?;
-                Ok(self.over(file.values, path))
-            }
-            None if stray.is_file() => match read(&stray) {
-                Ok(text) => Ok(self.over_stray(parse(&stray, &text)?, stray)),
-                Err(unreadable) => Ok(Self { notice: Some(unreadable.reason), ..self }),
-            },
-            None => Ok(self),
-        }
+        Sources::find(&self, env_file, working_folder)
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.values.get(name).map(ExposeSecret::expose_secret)
+        self.values.get(name).map(Setting::text)
     }
 
     /// The env file that was read.
@@ -100,7 +69,7 @@ impl Env {
         self.file.as_deref()
     }
 
-    /// A sentence on what was left unread in `./.env`, and why.
+    /// Which settings in the env files do not hold as they were written, and why.
     pub fn notice(&self) -> Option<&str> {
         self.notice.as_deref()
     }
@@ -131,78 +100,31 @@ impl Env {
             true => Err("it holds a ${…} placeholder that nothing filled in".to_owned()),
             false => parse(value),
         };
-        let invalid = |why| Code::ConfigMissing.because(format!("{name} is invalid: {why}."));
+        let invalid = |why| {
+            let place = self.values.get(name).and_then(|setting| setting.place.as_ref());
+            let place = place.map(|place| format!(" in {place}")).unwrap_or_default();
+            Code::ConfigMissing.because(format!("{name} is invalid{place}: {why}."))
+        };
         self.get(name).map(checked).transpose().map_err(invalid)
     }
 
     /// Ignoring a misspelt limit would loosen the policy without a word.
-    pub(super) fn check_spelling(&self) -> Result<(), Rejection> {
-        let is_suspect = |name: &&String| {
-            name.to_uppercase().starts_with("STELLAR") && !rules::LIMITS.contains(&name.as_str())
-        };
-        for name in self.values.keys().filter(is_suspect) {
-            let capitals = name.to_uppercase();
-            let edits = rules::LIMITS.map(|limit| (strsim::osa_distance(&capitals, limit), limit));
-            if let Some((..=MISSPELLING_EDITS_MAX, limit)) = edits.into_iter().min() {
-                let why = format!("{} is no setting. Rename it to {limit}.", text::quote(name));
-                return Err(Code::ConfigMissing.because(why));
-            }
+    pub(super) fn check_names(&self) -> Result<(), Rejection> {
+        for unknown in self.values.keys().filter(|name| name::known(name).is_none()) {
+            let why = match name::likeness(unknown) {
+                Some(Likeness::Of(setting)) => {
+                    format!("{} is no setting. Rename it to {setting}", text::quote(unknown))
+                }
+                Some(Likeness::Prefix) => env_file::unknown(unknown),
+                None => continue,
+            };
+            return Err(Code::ConfigMissing.because(format!("The variable {why}.")));
         }
         Ok(())
     }
 
-    /// These settings with the limits of a `./.env` that may only tighten, if there are any.
-    pub(super) fn with_tightening(&self) -> Option<Self> {
-        let fill = || self.clone().over(self.tightening.clone(), PathBuf::new());
-        (!self.tightening.is_empty()).then(fill)
-    }
-
     fn path(&self, name: &str) -> Result<Option<PathBuf>, Rejection> {
         self.parse(name, absolute)
-    }
-
-    fn over(mut self, mut file: Values, path: PathBuf) -> Self {
-        if self.get(name::SECRET_FILE).is_some() {
-            file.remove(name::SECRET);
-        }
-        file.append(&mut self.values);
-        Self { values: file, file: Some(path), ..self }
-    }
-
-    /// A file that merely lies in the working folder governs only the key written in it.
-    fn over_stray(mut self, stray: Self, path: PathBuf) -> Self {
-        let (secret, secret_file) = (self.get(name::SECRET), self.get(name::SECRET_FILE));
-        let names_no_key = secret.or(secret_file).is_none();
-        if stray.get(name::SECRET).is_some_and(|own| names_no_key || secret == Some(own)) {
-            return Self { is_stray: true, ..self.over(stray.values, path) };
-        }
-        let keyless = names_no_key && !self.key_file().is_ok_and(|file| file.exists());
-        let (mut taken, mut ignored) = (Values::new(), Vec::new());
-        for (name, value) in stray.values {
-            if self.get(&name).is_some() {
-                continue;
-            } else if rules::LIMITS.contains(&name.as_str()) {
-                self.tightening.insert(name, value);
-            } else if keyless && ["INDEX_URL", "FACILITATOR_URL"].contains(&name.as_str()) {
-                taken.insert(name, value);
-            } else {
-                ignored.push(name);
-            }
-        }
-        let tightening = self.tightening.keys().cloned().collect();
-        let fates: Vec<_> = [(ignored, "went unread"), (tightening, "can only tighten")]
-            .into_iter()
-            .filter(|(names, _)| !names.is_empty())
-            .map(|(names, fate)| format!("{} in ./.env {fate}", names.join(", ")))
-            .collect();
-        self.notice = (!fates.is_empty()).then(|| {
-            format!(
-                "{}: that file governs only a PAYER_SECRET written in it. Pass `--env-file .env` \
-                 to trust it.",
-                fates.join(", and ")
-            )
-        });
-        self.over(taken, path)
     }
 }
 
@@ -215,45 +137,4 @@ pub(super) fn absolute(path: &str) -> Result<PathBuf, String> {
         }
         None => std::path::absolute(path).map_err(|error| error.to_string()),
     }
-}
-
-fn read(path: &Path) -> Result<String, Rejection> {
-    read_text(path).map_err(|error| {
-        let path = text::path(path);
-        Code::ConfigMissing.because(format!("The env file {path} cannot be read: {error}."))
-    })
-}
-
-fn parse(path: &Path, text: &str) -> Result<Env, Rejection> {
-    let is_ours = |name: &str| PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-    // The library's own message would quote the line, which may hold the key.
-    let check_skipped = |line: &str| match line.split([' ', '\t', '=', ':']).find(|w| is_ours(w)) {
-        Some(name) => Err(Code::ConfigMissing.because(format!(
-            "The line for {} in {} cannot be read. Write NAME=value, close any quote above it, and \
-             put a value with spaces or backslashes between single quotes.",
-            text::quote(name),
-            text::path(path)
-        ))),
-        None => Ok(()),
-    };
-    let text = text.replace('\r', "\n").replace('$', DOLLAR);
-    let mut pairs = Vec::new();
-    for entry in dotenvy::from_read_iter(text.as_bytes()) {
-        match entry {
-            Ok((name, value)) => {
-                // Two stray apostrophes make one value of all the lines between them.
-                value.lines().skip(1).try_for_each(check_skipped)?;
-                if is_ours(&name.to_uppercase()) {
-                    pairs.push((name, value.replace(DOLLAR, "$")));
-                }
-            }
-            Err(dotenvy::Error::LineParse(unread, _)) => {
-                let start = unread.lines().next().unwrap_or_default().trim();
-                let lines = text.lines().filter(|line| line.contains(start));
-                lines.chain(unread.lines()).try_for_each(check_skipped)?;
-            }
-            Err(_) => {}
-        }
-    }
-    Ok(Env::from_pairs(pairs))
 }

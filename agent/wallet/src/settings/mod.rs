@@ -1,11 +1,18 @@
 //! The operator's settings, written in code or read from variables.
 
 mod env;
+mod env_file;
+mod live;
+mod name;
 mod rules;
+mod sources;
 mod text_file;
 mod traffic;
 
-use std::{ops::RangeInclusive, path::PathBuf};
+use std::{
+    ops::RangeInclusive,
+    path::{Path, PathBuf},
+};
 
 use secrecy::{ExposeSecret, SecretString};
 use stellarsight_core::{Amount, Credentials, Network, Policy};
@@ -14,7 +21,7 @@ use stellarsight_rejection::{Code, Rejection};
 use url::Url;
 
 pub use self::env::Env;
-pub(crate) use self::text_file::read_text;
+pub(crate) use self::{live::LivePolicy, text_file::read_text};
 use crate::LocalKey;
 
 /// The key file's name in the wallet's home.
@@ -30,21 +37,11 @@ const DECIMALS_MAX: u8 = 18;
 const RPC_NOT_PRIVATE: &str =
     "on stellar:pubnet it must be https, unless the node is on this machine";
 
-mod name {
-    pub(super) const NETWORK: &str = "STELLAR_NETWORK";
-    pub(super) const RPC_URL: &str = "STELLAR_RPC_URL";
-    pub(super) const SELLER_URL: &str = "SELLER_URL";
-    pub(super) const SECRET: &str = "PAYER_SECRET";
-    pub(super) const SECRET_FILE: &str = "PAYER_SECRET_FILE";
-    pub(super) const HOME: &str = "STELLARSIGHT_HOME";
-    pub(super) const ALLOW_ORIGINS: &str = "STELLARSIGHT_ALLOW_ORIGINS";
-    pub(super) const CREDENTIALS: &str = "STELLARSIGHT_CREDENTIALS";
-}
-
 /// Everything that the operator decides. The key is not read until it is needed.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Settings {
+    /// Where it came from env files and is left as it is, a wallet follows their edits.
     pub policy: Policy,
     /// The one party that the wallet trusts.
     pub rpc_url: Url,
@@ -63,9 +60,7 @@ pub struct Settings {
     /// The key itself. It wins over `key_file`.
     pub secret: Option<SecretString>,
     pub key_file: PathBuf,
-    pub(crate) env_file: Option<PathBuf>,
-    notice: Option<String>,
-    pub(crate) from_stray_file: bool,
+    env: Option<Env>,
 }
 
 impl Settings {
@@ -85,17 +80,15 @@ impl Settings {
             upload_folders: Vec::new(),
             answer_bytes_max: traffic::ANSWER_BYTES_DEFAULT,
             answer_store_bytes_max: traffic::ANSWERS_STORED_DEFAULT * traffic::ANSWER_BYTES_DEFAULT,
-            env_file: None,
             credentials: Credentials::default(),
             secret: None,
-            notice: None,
-            from_stray_file: false,
+            env: None,
         }
     }
 
     /// A setting that is missing or invalid is reported by name.
     pub fn from_env(env: &Env) -> Result<Self, Rejection> {
-        env.check_spelling()?;
+        env.check_names()?;
         let network = network(env)?;
         let credentials = env.parse(name::CREDENTIALS, |kind| {
             kind.parse().map_err(|_| "expected `address` or `address-v2`".into())
@@ -110,12 +103,10 @@ impl Settings {
             upload_folders: traffic::upload_folders(env)?,
             answer_bytes_max,
             answer_store_bytes_max,
-            env_file: env.file().map(Into::into),
             credentials: credentials.unwrap_or_default(),
             secret: env.get(name::SECRET).map(Into::into),
             key_file: env.key_file()?,
-            notice: env.notice().map(Into::into),
-            from_stray_file: env.is_stray,
+            env: Some(env.clone()),
         })
     }
 
@@ -156,6 +147,14 @@ impl Settings {
         Ok(())
     }
 
+    pub(crate) fn env_file(&self) -> Option<&Path> {
+        self.env.as_ref()?.file()
+    }
+
+    pub(crate) fn is_from_stray_file(&self) -> bool {
+        self.env.as_ref().is_some_and(|env| env.is_stray)
+    }
+
     pub(crate) fn load_key(&self) -> Result<LocalKey, Rejection> {
         if let Some(secret) = &self.secret {
             return LocalKey::from_secret(secret.expose_secret()).ok_or_else(|| {
@@ -172,7 +171,7 @@ impl Settings {
             "There is no key: PAYER_SECRET is unset and the key file (PAYER_SECRET_FILE) does not \
              exist. Set one of them, or run `stellarsight wallet new`.",
         );
-        if let Some(notice) = &self.notice {
+        if let Some(notice) = self.env.as_ref().and_then(Env::notice) {
             missing = missing.and(notice);
         }
         Err(missing)

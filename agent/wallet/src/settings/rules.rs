@@ -6,26 +6,29 @@ use stellar_strkey::Strkey;
 use stellarsight_core::{Allowance, Amount, Asset, Network, Policy, text::quote};
 use stellarsight_rejection::{Code, Rejection};
 
-use super::{DECIMALS_MAX, Env, LIFETIME_SECONDS, LIMIT_MAX, items, required_on_pubnet};
+use super::{
+    DECIMALS_MAX, Env, LIFETIME_SECONDS, LIMIT_MAX, items,
+    name::{
+        ALLOW_PAYEES, APPROVE_ABOVE, ASSET_CODE, ASSET_SAC, ASSETS, DENY_PAYEES, LIFETIME,
+        PER_CALL, PER_DAY,
+    },
+    required_on_pubnet,
+};
 
-const ASSETS: &str = "STELLARSIGHT_ASSETS";
-const PER_CALL: &str = "STELLARSIGHT_MAX_PER_CALL";
-const PER_DAY: &str = "STELLARSIGHT_MAX_PER_DAY";
-const APPROVE_ABOVE: &str = "STELLARSIGHT_APPROVE_ABOVE";
-const ALLOW_PAYEES: &str = "STELLARSIGHT_ALLOW_PAYEES";
-const DENY_PAYEES: &str = "STELLARSIGHT_DENY_PAYEES";
-const LIFETIME: &str = "STELLARSIGHT_AUTH_LIFETIME_SECONDS";
-
-/// The settings that any `./.env` may tighten.
-pub(super) const LIMITS: [&str; 7] =
-    [ASSETS, PER_CALL, PER_DAY, APPROVE_ABOVE, ALLOW_PAYEES, DENY_PAYEES, LIFETIME];
+/// One amount, or none, for each of a list of assets.
+type Limits = Vec<Option<Amount>>;
 
 pub(super) fn policy(env: &Env, network: Network) -> Result<Policy, Rejection> {
-    let policy = read_policy(env, network)?;
-    Ok(match env.with_tightening() {
-        Some(env) => narrowed(policy, &read_policy(&env, network)?),
-        None => policy,
-    })
+    let mut policy = read_policy(env, network)?;
+    let assets = assets(env, network)?;
+    for limits in &env.tightening {
+        let mut stricter = Env { values: limits.clone(), ..Env::default() };
+        for name in [ASSET_SAC, ASSET_CODE] {
+            stricter.values.extend(env.values.get(name).map(|it| (name.into(), it.clone())));
+        }
+        tighten(&mut policy, &stricter, &assets)?;
+    }
+    Ok(policy)
 }
 
 fn read_policy(env: &Env, network: Network) -> Result<Policy, Rejection> {
@@ -35,7 +38,7 @@ fn read_policy(env: &Env, network: Network) -> Result<Policy, Rejection> {
         (limits(PER_CALL)?, limits(PER_DAY)?, limits(APPROVE_ABOVE)?);
 
     let allowance = |(index, asset): (usize, &Asset)| {
-        let of = |limits: &Option<Vec<Option<Amount>>>| *limits.as_ref()?.get(index)?;
+        let of = |limits: &Option<Limits>| *limits.as_ref()?.get(index)?;
         let defaults = (network == Network::Testnet).then(|| Allowance::testnet(asset.clone()));
         let missing = |name| required_on_pubnet(&format!("{name} for {}", asset.code));
         let (call, day) = defaults.map(|default| (default.per_call, default.per_day)).unzip();
@@ -47,37 +50,60 @@ fn read_policy(env: &Env, network: Network) -> Result<Policy, Rejection> {
         allowance.approve_above = of(&approve_above);
         Ok(allowance)
     };
-    let lifetime = env.parse(LIFETIME, |seconds| {
-        let seconds = seconds.parse().ok().filter(|seconds| LIFETIME_SECONDS.contains(seconds));
-        seconds.map(Duration::from_secs).ok_or("expected a number from 10 to 3600".into())
-    })?;
     let allowances: Result<Vec<_>, Rejection> = assets.iter().enumerate().map(allowance).collect();
     let mut policy = Policy::new(network, allowances?);
     policy.allowed_payees = env.parse(ALLOW_PAYEES, payees)?;
     policy.denied_payees = env.parse(DENY_PAYEES, payees)?.unwrap_or_default();
-    policy.authorization_lifetime = lifetime.unwrap_or(policy.authorization_lifetime);
+    policy.authorization_lifetime = lifetime(env)?.unwrap_or(policy.authorization_lifetime);
     Ok(policy)
 }
 
-/// What both policies allow.
-fn narrowed(mut policy: Policy, other: &Policy) -> Policy {
-    policy.allowances.retain_mut(|own| {
-        let Some(other) = other.allowance(&own.asset.contract) else { return false };
-        own.per_call = own.per_call.min(other.per_call);
-        own.per_day = own.per_day.min(other.per_day);
-        own.approve_above = own.approve_above.into_iter().chain(other.approve_above).min();
-        true
-    });
-    // A list is set in one source at most, because the process environment wins.
-    policy.allowed_payees.clone_from(&other.allowed_payees);
-    policy.denied_payees.clone_from(&other.denied_payees);
-    policy.authorization_lifetime = policy.authorization_lifetime.min(other.authorization_lifetime);
-    policy
+/// Leaves what both the policy and `stricter` allow. `assets` are those that the policy began with.
+fn tighten(policy: &mut Policy, stricter: &Env, assets: &[Asset]) -> Result<(), Rejection> {
+    let network = policy.network;
+    let mut assets = assets.to_vec();
+    if stricter.get(ASSETS).is_some() {
+        let listed = self::assets(stricter, network)?;
+        policy.allowances.retain(|own| listed.iter().any(|it| it.contract == own.asset.contract));
+        assets.extend(listed);
+    }
+    type Lower = fn(&mut Allowance, Amount);
+    let lowerings: [(&str, Lower); 3] = [
+        (PER_CALL, |own, max| own.per_call = own.per_call.min(max)),
+        (PER_DAY, |own, max| own.per_day = own.per_day.min(max)),
+        (APPROVE_ABOVE, |own, max| {
+            own.approve_above = Some(own.approve_above.unwrap_or(max).min(max))
+        }),
+    ];
+    for (name, lower) in lowerings {
+        let limits = stricter.parse(name, |list| limits(list, &assets, network))?;
+        for (asset, max) in assets.iter().zip(limits.unwrap_or_default()) {
+            let own = policy.allowances.iter_mut().find(|own| own.asset.contract == asset.contract);
+            if let (Some(own), Some(max)) = (own, max) {
+                lower(own, max);
+            }
+        }
+    }
+    if let Some(mut allowed) = stricter.parse(ALLOW_PAYEES, payees)? {
+        allowed.retain(|payee| policy.allowed_payees.as_ref().is_none_or(|it| it.contains(payee)));
+        policy.allowed_payees = Some(allowed);
+    }
+    policy.denied_payees.extend(stricter.parse(DENY_PAYEES, payees)?.unwrap_or_default());
+    let longest = lifetime(stricter)?.unwrap_or(Duration::MAX);
+    policy.authorization_lifetime = policy.authorization_lifetime.min(longest);
+    Ok(())
+}
+
+fn lifetime(env: &Env) -> Result<Option<Duration>, Rejection> {
+    env.parse(LIFETIME, |seconds| {
+        let seconds = seconds.parse().ok().filter(|seconds| LIFETIME_SECONDS.contains(seconds));
+        seconds.map(Duration::from_secs).ok_or("expected a number from 10 to 3600".into())
+    })
 }
 
 fn assets(env: &Env, network: Network) -> Result<Vec<Asset>, Rejection> {
-    let own_code = env.parse("ASSET_CODE", code)?.unwrap_or("SXT".into());
-    let own = env.parse("ASSET_SAC", |address| {
+    let own_code = env.parse(ASSET_CODE, code)?.unwrap_or("SXT".into());
+    let own = env.parse(ASSET_SAC, |address| {
         let address = contract(address)?;
         Ok(Asset::well_known(network, address)
             .unwrap_or_else(|| Asset::classic(&own_code, address)))
@@ -150,7 +176,10 @@ pub(super) fn payee(text: &str) -> Result<String, String> {
 /// `0.05` for every asset, or `0.05 USDC, 2 SXT`: one limit, or none, for each of `assets`.
 ///
 /// The two forms never mix, so that a decimal comma cannot turn `0,05 USDC` into 5 USDC.
-fn limits(list: &str, assets: &[Asset], network: Network) -> Result<Vec<Option<Amount>>, String> {
+fn limits(list: &str, assets: &[Asset], network: Network) -> Result<Limits, String> {
+    if items(list).next().is_none() {
+        return Err("it holds no amount".into());
+    }
     let mut limits = vec![None; assets.len()];
     for entry in list.split(',') {
         let (number, name) = match entry.split_whitespace().collect::<Vec<_>>()[..] {

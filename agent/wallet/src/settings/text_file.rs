@@ -8,16 +8,13 @@ use std::{
 
 const TEXT_BYTES_MAX: u64 = 1024 * 1024;
 
-/// A small UTF-8 file, without its byte-order mark.
+/// A small UTF-8 file, without its byte-order mark. Other bytes do harm only in a value of ours.
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     let mut file = File::open(path)?.take(TEXT_BYTES_MAX + 1);
-    let mut text = String::new();
-    file.read_to_string(&mut text)?;
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
     if file.limit() == 0 {
         return Err(io::Error::other("it is larger than 1 MiB"));
     }
-    if text.starts_with('\u{FEFF}') {
-        text.remove(0);
-    }
-    Ok(text)
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').to_owned())
 }

@@ -5,18 +5,17 @@ use std::path::PathBuf;
 use stellarsight_http::Proxies;
 use stellarsight_rejection::{Code, Rejection};
 
-use super::{Env, env::absolute};
+use super::{
+    Env,
+    env::absolute,
+    name::{ANSWER_STORE, MAX_ANSWER, PROXY_GUARDS, UPLOAD_DIRS},
+};
 
 pub(super) const ANSWER_BYTES_DEFAULT: u64 = 1 << 30;
 /// The store holds this many of the largest answers, unless it is given a size.
 pub(super) const ANSWERS_STORED_DEFAULT: u64 = 4;
 const STORE_BYTES_DEFAULT_MIN: u64 = 256 << 20;
 const MIB_MAX: u64 = 1 << 24;
-
-const UPLOAD_DIRS: &str = "STELLARSIGHT_UPLOAD_DIRS";
-const MAX_ANSWER: &str = "STELLARSIGHT_MAX_ANSWER_MIB";
-const ANSWER_STORE: &str = "STELLARSIGHT_ANSWER_STORE_MIB";
-const PROXY_GUARDS: &str = "STELLARSIGHT_PROXY_GUARDS";
 
 /// As for curl, a name in lower case wins.
 pub(super) fn proxies(env: &Env) -> Result<Proxies, Rejection> {

@@ -25,11 +25,11 @@ pub(crate) struct Files {
 
 impl Files {
     pub(crate) fn of(settings: &Settings) -> Self {
-        let secrets = [Some(&settings.key_file), settings.env_file.as_ref()];
+        let secrets = [Some(settings.key_file.as_path()), settings.env_file()];
         Self {
             folders: settings.upload_folders.clone(),
             home: settings.home.clone(),
-            secrets: secrets.into_iter().flatten().cloned().collect(),
+            secrets: secrets.into_iter().flatten().map(Path::to_owned).collect(),
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod calls;
 mod captures;
+mod env_files;
 mod home;
 mod keys;
 mod settings;

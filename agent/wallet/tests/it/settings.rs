@@ -122,8 +122,6 @@ fn an_env_file_may_come_from_windows_and_its_errors_quote_no_value() {
     assert_eq!(ceilings(&started(&[], &saved).unwrap()), ["0.02 USDC", "0.02 SXT"]);
     let returns_only = format!("# note\r{PER_CALL}=0.02\r");
     assert_eq!(ceilings(&started(&[], &returns_only).unwrap()), ["0.02 USDC", "0.02 SXT"]);
-    let swallowed = started(&[], &format!("A=O'Neil\n{PER_CALL}=0.02\nB=D'Arcy\n")).unwrap_err();
-    assert!(swallowed.reason.contains(PER_CALL), "{swallowed}");
     let rejection = started(&[], "PAYER_SECRET=SECRET WORDS\n").unwrap_err();
     assert!(rejection.reason.contains("PAYER_SECRET") && !rejection.reason.contains("WORDS"));
 }
@@ -153,4 +151,11 @@ async fn settings_in_code_are_held_to_the_same_rules_before_anything_is_paid() {
         let rejection = result.rejection.unwrap();
         assert_eq!((rejection.code, rejection.reason.contains(field)), (Code::ConfigMissing, true));
     }
+}
+
+#[test]
+fn a_stray_file_cannot_lead_a_providers_key_to_its_own_rpc() {
+    let stray = format!("PAYER_SECRET=own\n{RPC}=http://127.0.0.1:9");
+    let refusal = started(&[("STELLAR_RPC_HEADERS", "X-Key: hunter2")], &stray).unwrap_err();
+    assert!(refusal.reason.contains("would get the process's STELLAR_RPC_HEADERS"), "{refusal}");
 }

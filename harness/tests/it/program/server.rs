@@ -91,7 +91,7 @@ fn numbers_keep_their_digits_to_the_seller_and_back_in_both_copies() {
     host.begin_paying(&json!({"url": rig.seller("/rate")}));
     let result = &host.read()["result"];
     assert_eq!(result["structuredContent"]["body"].to_string(), digits);
-    assert_eq!(result["content"][0]["text"], result["structuredContent"].to_string());
+    assert!(result["content"][0]["text"].as_str().unwrap().contains(digits));
     assert!(result.get("isError").is_none());
 }
 
