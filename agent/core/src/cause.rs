@@ -167,6 +167,11 @@ pub enum Cause {
     TransactionRefused {
         result: String,
     },
+    /// A transaction of the wallet's own did not succeed. `problem` follows its hash in a sentence.
+    TransactionFailed {
+        hash: String,
+        problem: String,
+    },
 
     Seller(SellerFault),
     /// The seller refused the unpaid request, and said why.
@@ -283,6 +288,8 @@ pub enum AccountFault {
     Unauthorized { asset: String },
     LowBalance { asset: String, decimals: Option<u8>, price: Amount },
     AtLimit { asset: String },
+    // The account's own key cannot sign for it alone.
+    WeakKey { weight: u8, threshold: u8 },
 }
 
 /// Why a request to a seller brought neither goods nor a challenge.

@@ -13,7 +13,7 @@ const CLOCK_ERROR_MS: i64 = 3600 * 1000;
 const LEDGER_GAP_MIN_MS: i64 = 1000;
 
 /// No node that is fit to pay through lags further behind another.
-const LAG_LEDGERS_MAX: u32 = 100;
+pub const LAG_LEDGERS_MAX: u32 = 100;
 
 /// A ledger, and when it closed in Unix milliseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

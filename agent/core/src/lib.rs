@@ -36,7 +36,7 @@ pub use self::{
     address::AddressKind,
     amount::{Amount, AmountError},
     asset::Asset,
-    authorization::{Authorization, Credentials, ledgers_for},
+    authorization::{Authorization, Credentials, Pace},
     cause::Cause,
     limit::{Excess, Limit, LimitKind},
     network::Network,

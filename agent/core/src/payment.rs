@@ -22,7 +22,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use crate::{
-    Amount, Asset, Authorization, Cause, Digest, Offer, Purchase,
+    Amount, Asset, Authorization, Cause, Digest, Offer, Pace, Purchase,
     authorization::LEDGER_SECONDS_MAX,
     chain::Anchor,
     text,
@@ -199,6 +199,13 @@ impl Payment {
         payment
     }
 
+    /// A new reservation on a ledger that may be slower than usual, so that it can land later.
+    pub fn at_pace(mut self, pace: Pace) -> Self {
+        let anchored_ms = self.anchor.close_ms.unwrap_or(self.created_ms);
+        self.spent_ms = anchored_ms.saturating_add(pace.longest_ms(self.lifetime_ledgers()));
+        self
+    }
+
     /// The payment after `event`, with the next version if that changed anything.
     pub fn apply(&self, event: &Event) -> Self {
         let mut next = self.clone();
@@ -322,7 +329,9 @@ impl Payment {
     }
 
     pub(crate) fn lifetime_ms(&self) -> i64 {
-        i64::from(self.lifetime_ledgers()) * i64::from(LEDGER_SECONDS_MAX) * 1000
+        let usual = i64::from(self.lifetime_ledgers()) * i64::from(LEDGER_SECONDS_MAX) * 1000;
+        let reserved = self.anchor.close_ms.map(|closed| self.spent_ms.saturating_sub(closed));
+        usual.max(reserved.unwrap_or(0))
     }
 
     /// The offer that it pays.

@@ -56,7 +56,7 @@ pub(crate) fn code(cause: &Cause) -> Code {
         Cause::Payee { .. } => Code::PayeeCannotReceive,
         Cause::NonceUsed | Cause::AnswerGone | Cause::NotPresentable => Code::ReplayRejected,
         Cause::Expired { .. } => Code::AuthExpired,
-        Cause::TransactionRefused { .. } => Code::SettleFailed,
+        Cause::TransactionRefused { .. } | Cause::TransactionFailed { .. } => Code::SettleFailed,
         Cause::Seller(fault) | Cause::Unserved { fault, .. } | Cause::Undelivered { fault, .. } => {
             of_seller(fault)
         }

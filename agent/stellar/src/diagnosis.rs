@@ -1,77 +1,150 @@
 //! Why the ledger refuses a transfer, and whose fault that is.
+//!
+//! A node may have its debug text off, so the error's number says what is wrong, and the ledger's
+//! entries say with whom. Where they prove nothing, no one is blamed.
 
-use stellar_xdr::ScVal;
-use stellarsight_core::{Asset, Authorization, Cause, cause::AccountFault, text};
+use stellarsight_core::{Amount, Asset, Authorization, Cause, cause::AccountFault, text};
 
 use crate::{
-    node::Rpc,
-    token::{self, ACCOUNT_MISSING, Holding, TRUSTLINE_MISSING, account_entry, holding},
+    Rpc, RpcError,
+    host_error::{Failure, HostError},
+    party::{self, Line, Party},
+    token::{self, Holding},
 };
 
-// The Soroban host's own diagnostics.
-const OUT_OF_RANGE: &str = "resulting balance is not within the allowed range";
-const DEAUTHORIZED: &str = "balance is deauthorized";
-const NONCE_USED: &str = "nonce already exists";
-const EXPIRED: &str = "signature has expired";
-
-/// Reads a failed simulation's log. Where the log does not name the party, asks the ledger; where
-/// that proves nothing either, blames no one.
-pub(crate) async fn diagnose(rpc: Rpc<'_>, payment: &Authorization, log: &str) -> Cause {
-    let Authorization { payer, pay_to, asset: contract, .. } = payment;
+pub(crate) async fn diagnose(
+    rpc: Rpc<'_>,
+    payment: &Authorization,
+    failure: &Failure,
+) -> Result<Cause, RpcError> {
+    let Authorization { payer, pay_to, asset: contract, expiration_ledger, .. } = payment;
+    if failure.error == HostError::NonceUsed {
+        return Ok(Cause::NonceUsed);
+    }
+    if failure.is_expiry(*expiration_ledger) {
+        return Ok(Cause::Expired { expiration_ledger: *expiration_ledger });
+    }
     let known = Asset::well_known(payment.network, contract);
-    let asset = known.as_ref().map_or(contract, |asset| &asset.code).clone();
-    let payers = |fault| Cause::Payer { address: payer.clone(), fault };
-    let payees = |fault| Cause::Payee { address: pay_to.clone(), fault };
-    let low_balance = AccountFault::LowBalance {
-        asset: asset.clone(),
+    let price = Price {
+        asset: known.as_ref().map_or(contract, |asset| &asset.code).clone(),
         decimals: known.map(|asset| asset.decimals),
-        price: payment.amount,
+        amount: payment.amount,
     };
-    let names = |phrase, address: &str| details(log, phrase).is_some_and(|d| d.contains(address));
-
-    if log.contains(NONCE_USED) {
-        return Cause::NonceUsed;
-    }
-    if log.contains(EXPIRED) {
-        return Cause::Expired { expiration_ledger: payment.expiration_ledger };
-    }
-    if names(TRUSTLINE_MISSING, payer) {
-        return payers(AccountFault::NoTrustline { asset });
-    }
-    if names(TRUSTLINE_MISSING, pay_to) {
-        return payees(AccountFault::NoTrustline { asset });
-    }
-    if names(ACCOUNT_MISSING, pay_to) {
-        return payees(AccountFault::Missing);
-    }
-    match details(log, OUT_OF_RANGE).and_then(falls_below_range) {
-        Some(true) => return payers(low_balance),
-        Some(false) => return payees(AccountFault::AtLimit { asset }),
-        None => {}
-    }
-    if log.contains(DEAUTHORIZED) {
-        match token::read(rpc, contract, "authorized", Some(payer)).await {
-            Ok(Ok(ScVal::Bool(false))) => return payers(AccountFault::Unauthorized { asset }),
-            Ok(Ok(ScVal::Bool(true))) => return payees(AccountFault::Unauthorized { asset }),
-            _ => {}
+    let classic = token::classic_asset(rpc, contract).await?;
+    let [from, to] = party::read(rpc, [payer, pay_to], classic.as_ref()).await?;
+    let mut blamed = blame(failure.error, &price, &from, &to);
+    // Another token's numbers are its own, so only its balance can be asked.
+    if blamed.is_none() && classic.is_none() {
+        match token::holding(rpc, contract, payer).await {
+            Ok(Holding::NotDeployed) => return Ok(Cause::NoToken { name: price.asset }),
+            Ok(Holding::Balance(held)) if held < price.amount => {
+                blamed = Some(Blame::Payer(price.too_high()));
+            }
+            Ok(_) | Err(RpcError::Refused(_)) => {}
+            Err(error) => return Err(error),
         }
     }
-    match tokio::join!(biased; account_entry(rpc, payer), holding(rpc, contract, payer)) {
-        (Ok(None), _) => payers(AccountFault::Missing),
-        (_, Ok(Holding::Balance(held))) if held < payment.amount => payers(low_balance),
-        (_, Ok(Holding::NotDeployed)) => Cause::NoToken { name: asset },
-        _ => Cause::SimulationFailed { error: text::excerpt(token::error_of(log)) },
+    Ok(match blamed {
+        Some(Blame::Payer(fault)) => Cause::Payer { address: payer.clone(), fault },
+        Some(Blame::Payee(fault)) => Cause::Payee { address: pay_to.clone(), fault },
+        None => Cause::SimulationFailed { error: text::excerpt(&failure.summary) },
+    })
+}
+
+struct Price {
+    asset: String,
+    decimals: Option<u8>,
+    amount: Amount,
+}
+
+impl Price {
+    fn too_high(&self) -> AccountFault {
+        let asset = self.asset.clone();
+        AccountFault::LowBalance { asset, decimals: self.decimals, price: self.amount }
     }
 }
 
-/// The values that follow a message in a diagnostic such as `data:["message", 0, -5, 99]`.
-fn details<'a>(log: &'a str, message: &str) -> Option<&'a str> {
-    log.split_once(message)?.1.split([']', '\n']).next()
+#[derive(Debug, PartialEq, Eq)]
+enum Blame {
+    Payer(AccountFault),
+    Payee(AccountFault),
 }
 
-/// The values are the least allowed balance, the resulting one and the greatest.
-fn falls_below_range(details: &str) -> Option<bool> {
-    let mut numbers = details.split(',').filter_map(|number| number.trim().parse::<i128>().ok());
-    let (least, resulting) = (numbers.next()?, numbers.next()?);
-    Some(resulting < least)
+/// The host takes from the payer first, so where both are at fault it is the payer's.
+fn blame(error: HostError, price: &Price, payer: &Party, payee: &Party) -> Option<Blame> {
+    let (asset, amount) = (price.asset.clone(), price.amount.atomic());
+    if payer.is_missing {
+        return Some(Blame::Payer(AccountFault::Missing));
+    }
+    Some(match (error, &payer.line, &payee.line) {
+        (HostError::Unauthenticated, ..) => Blame::Payer(payer.key_fault.clone()?),
+        (HostError::NoTrustline, Line::Missing, _) => {
+            Blame::Payer(AccountFault::NoTrustline { asset })
+        }
+        (
+            HostError::NoTrustline | HostError::NoAccount | HostError::BelowReserve,
+            _,
+            Line::Missing,
+        ) if payee.is_missing => Blame::Payee(AccountFault::Missing),
+        (HostError::NoTrustline, _, Line::Missing) => {
+            Blame::Payee(AccountFault::NoTrustline { asset })
+        }
+        (HostError::Deauthorized, Line::Frozen, _) => {
+            Blame::Payer(AccountFault::Unauthorized { asset })
+        }
+        // A contract has no trustline to read, so the payer's open one is the proof.
+        (HostError::Deauthorized, _, Line::Frozen)
+        | (HostError::Deauthorized, Line::Open { .. }, Line::Unknown) => {
+            Blame::Payee(AccountFault::Unauthorized { asset })
+        }
+        (HostError::Balance, Line::Open { spendable, .. }, _) if *spendable < amount => {
+            Blame::Payer(price.too_high())
+        }
+        (HostError::Balance, _, Line::Open { room, .. }) if *room < amount => {
+            Blame::Payee(AccountFault::AtLimit { asset })
+        }
+        _ => return None,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Blame::*, *};
+
+    #[test]
+    fn the_number_says_what_and_the_entries_say_who() {
+        let asset = || "USDC".to_owned();
+        let price = Price { asset: asset(), decimals: Some(7), amount: Amount::new(10) };
+        let with = |line| Party { is_missing: false, key_fault: None, line };
+        let open = |spendable, room| with(Line::Open { spendable, room });
+        let (well, bare, frozen) = (open(10, 10), with(Line::Missing), with(Line::Frozen));
+        let (poor, full, contract) = (open(9, 10), open(10, 9), with(Line::Unknown));
+        let absent = Party { is_missing: true, ..with(Line::Missing) };
+        let weak = AccountFault::WeakKey { weight: 1, threshold: 2 };
+        let multisig = Party { key_fault: Some(weak.clone()), ..open(10, 10) };
+        let no_line = || AccountFault::NoTrustline { asset: asset() };
+        let unauthorized = || AccountFault::Unauthorized { asset: asset() };
+        for (error, payer, payee, expected) in [
+            ("Contract, #13", &bare, &bare, Some(Payer(no_line()))),
+            ("Contract, #13", &well, &bare, Some(Payee(no_line()))),
+            ("Contract, #13", &well, &absent, Some(Payee(AccountFault::Missing))),
+            ("Contract, #13", &well, &well, None),
+            ("Contract, #6", &well, &absent, Some(Payee(AccountFault::Missing))),
+            ("Contract, #14", &well, &absent, Some(Payee(AccountFault::Missing))),
+            ("Contract, #11", &frozen, &frozen, Some(Payer(unauthorized()))),
+            ("Contract, #11", &well, &frozen, Some(Payee(unauthorized()))),
+            ("Contract, #11", &well, &contract, Some(Payee(unauthorized()))),
+            ("Contract, #11", &contract, &contract, None),
+            ("Contract, #10", &poor, &full, Some(Payer(price.too_high()))),
+            ("Contract, #10", &well, &full, Some(Payee(AccountFault::AtLimit { asset: asset() }))),
+            ("Contract, #10", &well, &well, None),
+            ("Contract, #1", &poor, &bare, None),
+            ("Auth, InvalidAction", &absent, &well, Some(Payer(AccountFault::Missing))),
+            ("Auth, InvalidAction", &multisig, &well, Some(Payer(weak))),
+            ("Auth, InvalidAction", &well, &multisig, None),
+        ] {
+            let log = format!("HostError: Error({error})\nDebugInfo not available");
+            assert_eq!(blame(HostError::of(&log), &price, payer, payee), expected, "{error}");
+        }
+    }
 }

@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use stellar_xdr::{LedgerEntryChange, LedgerEntryData, ScAddress, ScVal, TransactionMeta};
 
 use crate::{
+    Rpc, RpcError,
     exact::Transfer,
-    node::{Rpc, RpcError},
-    xdr::{decode, encode, symbol},
+    reply::last_number,
+    xdr::{encode, symbol},
 };
 
 /// Well under the RPC's limit of 10,000, so that a page fits our response limit.
 const EVENTS_PER_PAGE: usize = 1000;
-const EVENT_PAGES_MAX: usize = 100;
+const EVENT_PAGES_MAX: usize = 1000;
 
 /// Which nonces exist, as of one ledger.
 pub struct LiveNonces {
@@ -45,7 +46,7 @@ pub async fn nonces_live(rpc: Rpc<'_>, transfers: &[Transfer]) -> Result<LiveNon
     let keys: Vec<_> = transfers.iter().map(Transfer::nonce_key).collect();
     let answer = rpc.entries(&keys).await?;
     let mut used = BTreeMap::new();
-    for (entry, ledger) in answer.decoded()? {
+    for (entry, ledger) in answer.entries {
         let nonce = transfers.first().and_then(|like| nonce_of(&entry, &like.payer));
         used.extend(nonce.map(|nonce| (nonce, ledger)));
     }
@@ -60,7 +61,7 @@ pub async fn transaction(
 ) -> Result<Option<Landed>, RpcError> {
     let transaction = rpc.transaction(hash).await?;
     let nonces = match (transaction.status.as_str(), transaction.result_meta_xdr) {
-        ("SUCCESS", Some(meta)) => nonces_consumed(&decode(&meta)?, &like.payer),
+        ("SUCCESS", Some(meta)) => nonces_consumed(&rpc.node.decode(&meta)?, &like.payer),
         ("FAILED", _) => Vec::new(),
         ("NOT_FOUND", _) => return Ok(None),
         _ => return Err(RpcError::Malformed),
@@ -103,21 +104,6 @@ pub async fn transfers(
     first: u32,
     last: u32,
 ) -> Result<Transfers, RpcError> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Page {
-        events: Vec<Event>,
-        cursor: Option<String>,
-        latest_ledger: u32,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Event {
-        id: String,
-        ledger: u32,
-        tx_hash: String,
-    }
-
     let from = encode(&ScVal::Address(like.payer.clone()))?;
     let to = encode(&ScVal::Address(like.pay_to.clone()))?;
     let name = |name| encode(&symbol(name)?);
@@ -132,16 +118,11 @@ pub async fn transfers(
     let filters =
         json!([{"type": "contract", "contractIds": [like.asset.to_string()], "topics": topics}]);
 
-    let mut params = json!({
-        "startLedger": first,
-        "endLedger": last.saturating_add(1),
-        "filters": filters,
-        "pagination": {"limit": EVENTS_PER_PAGE},
-    });
+    let mut position = json!({"startLedger": first, "endLedger": last.saturating_add(1)});
     let mut hashes = Vec::new();
     for _ in 0..EVENT_PAGES_MAX {
-        let page: Page = rpc.call("getEvents", params).await?;
-        let goes_on = page.events.len() >= EVENTS_PER_PAGE;
+        let (page, limit) = page(rpc, position, &filters).await?;
+        let goes_on = page.events.len() >= limit;
         let newest = page.events.last().filter(|newest| goes_on && newest.ledger <= last);
         let cursor = newest.map(|newest| page.cursor.unwrap_or_else(|| newest.id.clone()));
         let in_range = page.events.into_iter().filter(|event| event.ledger <= last);
@@ -149,8 +130,48 @@ pub async fn transfers(
         let Some(cursor) = cursor else {
             return Ok(Transfers { hashes, through_ledger: page.latest_ledger.min(last) });
         };
-        params =
-            json!({"filters": filters, "pagination": {"limit": EVENTS_PER_PAGE, "cursor": cursor}});
+        position = json!({"pagination": {"cursor": cursor}});
     }
     Ok(Transfers { hashes, through_ledger: 0 })
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Page {
+    events: Vec<Event>,
+    cursor: Option<String>,
+    latest_ledger: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Event {
+    id: String,
+    ledger: u32,
+    tx_hash: String,
+}
+
+/// The events from a range of ledgers or a cursor, and how many the page could hold.
+pub(crate) async fn page(
+    rpc: Rpc<'_>,
+    mut params: Value,
+    filters: &Value,
+) -> Result<(Page, usize), RpcError> {
+    params["filters"] = filters.clone();
+    let mut limit = rpc.node.events_limit.lock().unwrap_or(EVENTS_PER_PAGE);
+    loop {
+        params["pagination"]["limit"] = limit.into();
+        match rpc.call("getEvents", params.clone()).await {
+            Ok(page) => return Ok((page, limit)),
+            Err(error) => limit = smaller_limit(&error, limit).ok_or(error)?,
+        }
+        *rpc.node.events_limit.lock() = Some(limit);
+    }
+}
+
+/// The operator's `max-events-limit`, where that is what the node refuses.
+fn smaller_limit(error: &RpcError, asked: usize) -> Option<usize> {
+    let RpcError::Refused(message) = error else { return None };
+    let named = last_number(message.split_once("limit must not exceed")?.1)?;
+    usize::try_from(named).ok().filter(|named| (1..asked).contains(named))
 }

@@ -13,9 +13,9 @@ use stellar_xdr::{
 use stellarsight_core::{Authorization, Cause, Credentials, cause::OfferFault};
 
 use crate::{
+    Rpc, RpcError,
     diagnosis::diagnose,
-    node::{Rpc, RpcError},
-    rpc::Simulation,
+    rpc::{Purpose, Simulation},
     signer::{Signer, sign_hash},
     transaction::{BASE_FEE, contract_call, invoking, network_id, unsigned, valid_until},
     xdr::{self, symbol, unbuildable},
@@ -93,8 +93,8 @@ impl Transfer {
         now: SystemTime,
     ) -> Result<Simulated, Cause> {
         let mut transaction = self.sign(signer).await?;
-        match rpc.simulate(&unsigned(transaction.clone())).await? {
-            Simulation::Failed(log) => Err(diagnose(rpc, &self.authorization, &log).await),
+        match rpc.simulate(&unsigned(transaction.clone()), Purpose::Sizing).await? {
+            Simulation::Failed(failure) => Err(diagnose(rpc, &self.authorization, &failure).await?),
             Simulation::Passed { resources, resource_fee, latest_ledger, .. } => {
                 transaction.fee = BASE_FEE.saturating_add(resource_fee);
                 transaction.cond = valid_until(now + ENVELOPE_LIFETIME);
@@ -107,8 +107,10 @@ impl Transfer {
 
     /// What the ledger would say to this authorization's signed envelope now. `None`: it would pay.
     pub async fn obstacle(&self, envelope: &str, rpc: Rpc<'_>) -> Result<Option<Cause>, RpcError> {
-        Ok(match rpc.simulate(&xdr::decode(envelope)?).await? {
-            Simulation::Failed(log) => Some(diagnose(rpc, &self.authorization, &log).await),
+        Ok(match rpc.simulate(&xdr::decode(envelope)?, Purpose::Reading).await? {
+            Simulation::Failed(failure) => {
+                Some(diagnose(rpc, &self.authorization, &failure).await?)
+            }
             Simulation::Passed { .. } => None,
         })
     }

@@ -1,76 +1,59 @@
-//! The connection to the operator's RPC node: JSON-RPC on the HTTP seam, under a deadline.
+//! The operator's RPC node, and what all of a wallet's calls know of it.
 
-use std::time::Duration;
+use std::{ops::Deref, sync::Arc, time::Duration};
 
-use http::{Request, header::CONTENT_TYPE};
 use parking_lot::Mutex;
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::Value;
-use stellarsight_core::{Cause, Network, text};
-use stellarsight_http::{Http, HttpError, Limits, Outgoing, Reach};
-use tokio::time::{Instant, sleep, sleep_until};
+use stellar_xdr::ReadXdr;
+use stellarsight_core::Network;
+use stellarsight_http::{Http, HttpError};
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep},
+};
 use url::Url;
 
-/// A page of events, or one transaction with its meta and diagnostics.
-const RESPONSE_BYTES_MAX: usize = 8 * 1024 * 1024;
-/// One ledger comes with the meta of all its transactions.
-const LEDGER_BYTES_MAX: usize = 64 * 1024 * 1024;
-/// The longest that one `Retry-After` keeps the whole wallet away from the node.
-const REST_MAX: Duration = Duration::from_secs(60);
+use crate::{
+    Access, PROTOCOL_MAX, RpcError, head::SharedReading, height::Highest, throttle::Throttle, xdr,
+};
+
 const POLL_PAUSE_MIN: Duration = Duration::from_millis(50);
 const POLL_PAUSE_MAX: Duration = Duration::from_secs(1);
 /// Leaves five rounds of questions in ten seconds, the second of them soon after a single blip.
 const FAILURE_PAUSE_FACTOR: u32 = 3;
 
-/// The operator's RPC node.
-pub struct Node {
-    http: Http,
-    url: Url,
+/// The operator's RPC node. Clones share everything.
+#[derive(Clone)]
+pub struct Node(Arc<State>);
+
+/// The inside of a [`Node`], which only this crate can see into.
+pub struct State {
+    pub(crate) http: Http,
+    pub(crate) access: Access,
     pub(crate) network: Network,
     pub(crate) network_checked: Mutex<Option<Instant>>,
-    /// Set by a rate limit that outlasted a call's deadline, and kept by every other call.
-    resting_until: Mutex<Option<Instant>>,
+    pub(crate) protocol: Mutex<Option<u32>>,
+    pub(crate) throttle: Mutex<Throttle>,
+    pub(crate) turns_voided: Notify,
+    pub(crate) highest: Mutex<Highest>,
+    pub(crate) head_reading: Mutex<Option<SharedReading>>,
+    /// Its `max-events-limit`, once it has refused a larger page.
+    pub(crate) events_limit: Mutex<Option<usize>>,
+    jitter: Mutex<fastrand::Rng>,
+}
+
+impl Deref for Node {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.0
+    }
 }
 
 /// A [`Node`] and the time by which it must have answered.
 #[derive(Clone, Copy)]
 pub struct Rpc<'a> {
     pub(crate) node: &'a Node,
-    deadline: Instant,
-}
-
-/// None of these names the node's URL, which often holds an API key.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum RpcError {
-    #[error("{0}")]
-    Http(#[from] HttpError),
-    #[error("it answered HTTP {0}")]
-    Status(u16),
-    #[error("it asked for a pause (HTTP 429 or 503) that has not ended")]
-    Resting,
-    #[error("it refused with {0}")]
-    Refused(String),
-    #[error("its answer is not that of a Stellar RPC")]
-    Malformed,
-    #[error("it serves the network {0}, not {1}")]
-    OtherNetwork(String, Network),
-}
-
-impl From<stellar_xdr::Error> for RpcError {
-    fn from(_: stellar_xdr::Error) -> Self {
-        Self::Malformed
-    }
-}
-
-impl From<RpcError> for Cause {
-    fn from(error: RpcError) -> Self {
-        match error {
-            RpcError::OtherNetwork(passphrase, expected) => {
-                Self::RpcOnOtherNetwork { passphrase, expected }
-            }
-            error => Self::Rpc { problem: error.to_string() },
-        }
-    }
+    pub(crate) deadline: Instant,
 }
 
 /// Ever longer waits between questions to the node.
@@ -97,14 +80,43 @@ impl Backoff {
 }
 
 impl Node {
-    pub fn new(http: Http, url: Url, network: Network) -> Self {
-        Self {
+    /// `jitter_seed` should differ between processes, and need not be secret.
+    pub fn new(http: Http, access: Access, network: Network, jitter_seed: u64) -> Self {
+        Self(Arc::new(State {
             http,
-            url,
+            access,
             network,
-            network_checked: Mutex::new(None),
-            resting_until: Mutex::new(None),
-        }
+            network_checked: Mutex::default(),
+            protocol: Mutex::default(),
+            throttle: Mutex::default(),
+            turns_voided: Notify::new(),
+            highest: Mutex::default(),
+            head_reading: Mutex::default(),
+            events_limit: Mutex::default(),
+            jitter: Mutex::new(fastrand::Rng::with_seed(jitter_seed)),
+        }))
+    }
+
+    /// Without its user and password.
+    pub fn url(&self) -> &Url {
+        self.access.url()
+    }
+
+    /// The protocol that it last named, if that is newer than this release's XDR.
+    pub fn newer_protocol(&self) -> Option<u32> {
+        self.protocol.lock().filter(|protocol| *protocol > PROTOCOL_MAX)
+    }
+
+    pub(crate) fn unreadable(&self) -> RpcError {
+        self.newer_protocol().map_or(RpcError::Malformed, RpcError::NewerProtocol)
+    }
+
+    pub(crate) fn decode<T: ReadXdr>(&self, base64: &str) -> Result<T, RpcError> {
+        xdr::decode(base64).map_err(|_| self.unreadable())
+    }
+
+    pub(crate) fn jitter(&self, longest: Duration) -> Duration {
+        longest.mul_f64(self.jitter.lock().f64())
     }
 
     pub fn until(&self, deadline: Instant) -> Rpc<'_> {
@@ -136,50 +148,7 @@ impl Rpc<'_> {
         }
     }
 
-    pub(crate) async fn call<T: DeserializeOwned>(
-        self,
-        method: &str,
-        params: Value,
-    ) -> Result<T, RpcError> {
-        let body_bytes = if method == "getLedgers" { LEDGER_BYTES_MAX } else { RESPONSE_BYTES_MAX };
-        #[derive(Deserialize)]
-        struct Envelope<T> {
-            result: Option<T>,
-            error: Option<Value>,
-        }
-
-        let message = match params {
-            Value::Null => format!(r#"{{"jsonrpc":"2.0","id":1,"method":"{method}"}}"#),
-            params => {
-                format!(r#"{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{params}}}"#)
-            }
-        };
-        let request = Request::post(self.node.url.as_str())
-            .header(CONTENT_TYPE, "application/json")
-            .body(Outgoing::Whole(message.into()))
-            .map_err(|error| HttpError::Unreachable(error.to_string()))?;
-        let limits = Limits { reach: Reach::Anywhere, deadline: self.deadline, body_bytes };
-        let resting_until = *self.node.resting_until.lock();
-        match resting_until.filter(|until| *until > Instant::now()) {
-            Some(until) if until >= self.deadline => return Err(RpcError::Resting),
-            Some(until) => sleep_until(until).await,
-            None => {}
-        }
-        let response = self.node.http.send_with_retry(request, limits).await?;
-        if matches!(response.status().as_u16(), 429 | 503)
-            && let Some(rest) = self.node.http.retry_after(&response)
-        {
-            *self.node.resting_until.lock() = Some(Instant::now() + rest.min(REST_MAX));
-        }
-        if !response.status().is_success() {
-            return Err(RpcError::Status(response.status().as_u16()));
-        }
-        match serde_json::from_slice(response.body()) {
-            Ok(Envelope { error: Some(error), .. }) => {
-                Err(RpcError::Refused(text::quote_value(&error["message"])))
-            }
-            Ok(Envelope { result: Some(result), .. }) => Ok(result),
-            _ => Err(RpcError::Malformed),
-        }
+    pub(crate) fn at_most(self, timeout: Duration) -> Self {
+        Self { deadline: self.deadline.min(Instant::now() + timeout), ..self }
     }
 }

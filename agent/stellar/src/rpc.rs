@@ -11,20 +11,10 @@ use stellarsight_core::{
 };
 use tokio::time::Instant;
 
-use crate::{
-    node::{Rpc, RpcError},
-    xdr::{decode, encode},
-};
+use crate::{Rpc, RpcError, call::Dated, host_error::Failure, xdr::encode};
 
 /// How long a matching passphrase is believed before it is read again.
 const PASSPHRASE_AGE_MAX: Duration = Duration::from_secs(300);
-
-/// The latest ledger, and when we learned of it.
-#[derive(Clone, Copy, Debug)]
-pub struct Head {
-    pub latest: LedgerClose,
-    pub read_at: Instant,
-}
 
 /// Unix seconds, which some methods give as a number and others as a string.
 #[derive(Clone, Copy, Deserialize)]
@@ -64,26 +54,10 @@ impl Range {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub(crate) struct Entries {
-    entries: Option<Vec<Entry>>,
+    /// Each with the ledger that last wrote it.
+    pub(crate) entries: Vec<(LedgerEntryData, Option<u32>)>,
     pub(crate) latest_ledger: u32,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Entry {
-    xdr: String,
-    last_modified_ledger_seq: Option<u32>,
-}
-
-impl Entries {
-    /// Each entry, with the ledger that last wrote it.
-    pub(crate) fn decoded(&self) -> Result<Vec<(LedgerEntryData, Option<u32>)>, RpcError> {
-        let decoded = |entry: &Entry| Ok((decode(&entry.xdr)?, entry.last_modified_ledger_seq));
-        self.entries.iter().flatten().map(decoded).collect()
-    }
 }
 
 #[derive(Deserialize)]
@@ -95,6 +69,15 @@ pub(crate) struct TransactionInfo {
     pub(crate) created_at: Option<CloseTime>,
 }
 
+/// What a simulation is for.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    /// Its value, or its verdict on the present.
+    Reading,
+    /// A transfer's resources, which a replica that lags gives just as well.
+    Sizing,
+}
+
 pub(crate) enum Simulation {
     Passed {
         resources: Box<SorobanTransactionData>,
@@ -102,18 +85,10 @@ pub(crate) enum Simulation {
         returned: Option<ScVal>,
         latest_ledger: u32,
     },
-    /// The host's error and its event log. The log can quote the signature, so it is never shown.
-    Failed(String),
+    Failed(Failure),
 }
 
 impl Rpc<'_> {
-    /// The latest ledger of a node that serves the configured network.
-    pub async fn head(self) -> Result<Head, RpcError> {
-        let read_at = Instant::now();
-        let (_, window) = tokio::try_join!(biased; self.check_network(), self.window())?;
-        Ok(Head { latest: window.latest, read_at })
-    }
-
     pub async fn check_network(self) -> Result<(), RpcError> {
         let checked = *self.node.network_checked.lock();
         if checked.is_none_or(|at| at.elapsed() > PASSPHRASE_AGE_MAX) {
@@ -129,15 +104,18 @@ impl Rpc<'_> {
         struct Answer {
             passphrase: String,
             friendbot_url: Option<String>,
+            protocol_version: Option<Value>,
         }
 
         let answer: Answer = self.call("getNetwork", Value::Null).await?;
         if answer.passphrase != self.node.network.passphrase() {
             return Err(RpcError::OtherNetwork(
-                text::excerpt(&answer.passphrase),
+                text::excerpt(&self.node.access.redact(&answer.passphrase)),
                 self.node.network,
             ));
         }
+        let protocol = answer.protocol_version.and_then(|version| version.as_u64());
+        *self.node.protocol.lock() = protocol.and_then(|version| version.try_into().ok());
         *self.node.network_checked.lock() = Some(Instant::now());
         Ok(answer.friendbot_url)
     }
@@ -145,13 +123,17 @@ impl Rpc<'_> {
     /// From `getHealth`. `getLatestLedger` sends the ledger's whole close meta along, and still
     /// answers when the node has stopped following the network.
     pub async fn window(self) -> Result<Window, RpcError> {
-        let health: Range = self.call("getHealth", Value::Null).await?;
-        if let Some(window) = health.window() {
-            return Ok(window);
+        Ok(self.dated_window().await?.result)
+    }
+
+    pub(crate) async fn dated_window(self) -> Result<Dated<Window>, RpcError> {
+        let mut range = self.call_dated::<Range>("getHealth", Value::Null, |_| false).await?;
+        if range.result.window().is_none() {
+            // Before stellar-rpc 27.1 its health has no close times, but any lookup does.
+            let params = json!({"hash": "0".repeat(64)});
+            range = self.call_dated("getTransaction", params, |_| false).await?;
         }
-        // Before stellar-rpc 27.1 its health has no close times, but any transaction's lookup does.
-        let lookup: Range = self.call("getTransaction", json!({"hash": "0".repeat(64)})).await?;
-        lookup.window().ok_or(RpcError::Malformed)
+        Ok(Dated { result: range.result.window().ok_or(RpcError::Malformed)?, date: range.date })
     }
 
     /// When a ledger that the node has closed, in Unix milliseconds.
@@ -168,24 +150,44 @@ impl Rpc<'_> {
         }
 
         let params = json!({"startLedger": ledger, "pagination": {"limit": 1}});
-        let answer: Answer = self.call("getLedgers", params).await?;
+        let answer: Answer = self.call_dated("getLedgers", params, |_| true).await?.result;
         let found = answer.ledgers.iter().find(|found| found.sequence == ledger);
         Ok(found.ok_or(RpcError::Malformed)?.ledger_close_time.unix_ms)
     }
 
     pub(crate) async fn entries(self, keys: &[LedgerKey]) -> Result<Entries, RpcError> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Answer {
+            entries: Option<Vec<Entry>>,
+            latest_ledger: u32,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Entry {
+            xdr: String,
+            last_modified_ledger_seq: Option<u32>,
+        }
+
         let keys = keys.iter().map(encode).collect::<Result<Vec<_>, _>>()?;
-        self.call("getLedgerEntries", json!({"keys": keys})).await
+        let answer: Answer = self.call("getLedgerEntries", json!({"keys": keys})).await?;
+        let mut entries = Vec::new();
+        for entry in answer.entries.iter().flatten() {
+            entries.push((self.node.decode(&entry.xdr)?, entry.last_modified_ledger_seq));
+        }
+        Ok(Entries { entries, latest_ledger: answer.latest_ledger })
     }
 
     pub(crate) async fn transaction(self, hash: &str) -> Result<TransactionInfo, RpcError> {
-        self.call("getTransaction", json!({"hash": hash})).await
+        let is_found = |info: &TransactionInfo| info.status != "NOT_FOUND";
+        Ok(self.call_dated("getTransaction", json!({"hash": hash}), is_found).await?.result)
     }
 
     /// Enforces the envelope's authorizations where it has any.
     pub(crate) async fn simulate(
         self,
         envelope: &TransactionEnvelope,
+        purpose: Purpose,
     ) -> Result<Simulation, RpcError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
@@ -202,16 +204,26 @@ impl Rpc<'_> {
         }
 
         let params = json!({"transaction": encode(envelope)?});
-        let answer: Answer = self.call("simulateTransaction", params).await?;
+        let holds_anyway: fn(&Answer) -> bool = match purpose {
+            Purpose::Reading => |_| false,
+            Purpose::Sizing => |answer| answer.error.as_ref().is_none_or(String::is_empty),
+        };
+        let answer = self.call_dated("simulateTransaction", params, holds_anyway).await?.result;
+        let failed = |log: &str| {
+            let mut failure = Failure::of(log, answer.latest_ledger);
+            failure.summary = self.node.access.redact(&failure.summary);
+            Ok(Simulation::Failed(failure))
+        };
         if let Some(error) = answer.error.filter(|error| !error.is_empty()) {
-            return Ok(Simulation::Failed(error));
+            return failed(&error);
         }
         if answer.restore_preamble.is_some() {
-            return Ok(Simulation::Failed("archived state must be restored first".into()));
+            return failed("archived state must be restored first");
         }
         let resources: SorobanTransactionData =
-            decode(&answer.transaction_data.ok_or(RpcError::Malformed)?)?;
-        let returned = answer.results.iter().flatten().next().map(|first| decode(&first.xdr));
+            self.node.decode(&answer.transaction_data.ok_or(RpcError::Malformed)?)?;
+        let returned =
+            answer.results.iter().flatten().next().map(|first| self.node.decode(&first.xdr));
         Ok(Simulation::Passed {
             resource_fee: resources.resource_fee.try_into().map_err(|_| RpcError::Malformed)?,
             resources: Box::new(resources),

@@ -3,6 +3,9 @@
 use stellar_xdr::{Limits, ReadXdr, ScSymbol, ScVal, WriteXdr};
 use stellarsight_core::Cause;
 
+/// The protocol of our `stellar-xdr`. A later one may have types that it cannot read.
+pub const PROTOCOL_MAX: u32 = 30;
+
 /// The Soroban host's own depth limit, and more bytes than any transaction's meta.
 pub(crate) const LIMITS: Limits = Limits { depth: 500, len: 16 * 1024 * 1024 };
 

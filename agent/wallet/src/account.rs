@@ -6,16 +6,19 @@ use bytes::Bytes;
 use futures_util::future::try_join_all;
 use serde::Serialize;
 use stellarsight_core::{Amount, Asset, Cause, Network, Policy, cause::AccountFault, text};
-use stellarsight_http::{Http, Limits, Reach};
+use stellarsight_http::{Http, Limits, Reach, urls};
 use stellarsight_rejection::{Code, Rejection};
 use stellarsight_stellar::{self as stellar, Holding, Node, Rpc, RpcError};
 use tokio::time::Instant;
-use url::Url;
+use url::{Host, Url};
 
 use crate::payer::Payer;
 
 /// Several ledger closes.
 const SUBMIT_TIMEOUT: Duration = Duration::from_secs(60);
+const PUBLIC_FRIENDBOT: &str = "https://friendbot.stellar.org";
+/// Enough for a balancer to be likely to pick a replica that is up to date.
+const HEIGHT_READINGS: usize = 4;
 const FRIENDBOT_BYTES_MAX: usize = 1024 * 1024;
 
 /// The payer's account as the RPC shows it.
@@ -25,6 +28,8 @@ pub struct AccountStatus {
     pub address: String,
     /// In stroops. `None` where the account does not exist yet.
     pub xlm: Option<Amount>,
+    /// Why the key cannot sign for the account alone, as with several signers.
+    pub key_fault: Option<AccountFault>,
     /// One for each allowed asset.
     pub balances: Vec<Balance>,
 }
@@ -46,11 +51,30 @@ pub enum Funding {
     AlreadyFunded,
 }
 
+/// Bad news is read twice, since a replica that lags has yet to see a new account or trustline.
 pub(crate) async fn status(
     rpc: Rpc<'_>,
     policy: &Policy,
     address: &str,
 ) -> Result<AccountStatus, Cause> {
+    let status = read_status(rpc, policy, address).await?;
+    let can_hold = |balance: &Balance| matches!(balance.holding, Holding::Balance(_));
+    if status.balances.iter().any(can_hold) {
+        return Ok(status);
+    }
+    seek_highest_ledger(rpc).await?;
+    read_status(rpc, policy, address).await
+}
+
+/// A new process has seen no height yet. After this, replies from below the highest are not taken.
+async fn seek_highest_ledger(rpc: Rpc<'_>) -> Result<(), RpcError> {
+    for _ in 0..HEIGHT_READINGS {
+        rpc.head().await?;
+    }
+    Ok(())
+}
+
+async fn read_status(rpc: Rpc<'_>, policy: &Policy, address: &str) -> Result<AccountStatus, Cause> {
     rpc.check_network().await?;
     let balances = policy.allowances.iter().map(|allowance| async move {
         let holding = stellar::holding(rpc, &allowance.asset.contract, address).await?;
@@ -58,8 +82,9 @@ pub(crate) async fn status(
     });
     let (entry, balances) =
         tokio::try_join!(biased; stellar::account_entry(rpc, address), try_join_all(balances))?;
+    let key_fault = entry.as_ref().and_then(stellar::key_fault);
     let xlm = entry.and_then(|entry| Amount::from_i128(entry.balance.into()));
-    Ok(AccountStatus { address: address.into(), xlm, balances })
+    Ok(AccountStatus { address: address.into(), xlm, key_fault, balances })
 }
 
 pub(crate) async fn fund(
@@ -70,10 +95,14 @@ pub(crate) async fn fund(
 ) -> Result<Funding, Rejection> {
     let rpc = node.within(SUBMIT_TIMEOUT);
     let advertised = rpc.friendbot_url().await.map_err(Cause::from)?;
-    let advertised = advertised.and_then(|url| Url::parse(&url).ok());
-    let Some(friendbot) = advertised.filter(|_| network == Network::Testnet) else {
-        return Err(Code::UnsupportedNetwork
-            .because(format!("This network has no Friendbot. Send XLM to {address}.")));
+    let Some(friendbot) = friendbot(network, advertised.as_deref(), node.url()) else {
+        return Err(Code::UnsupportedNetwork.because(match network {
+            Network::Pubnet => format!("This network has no Friendbot. Send XLM to {address}."),
+            Network::Testnet => format!(
+                "The RPC on this machine names no Friendbot. If it follows the public testnet, \
+                 open {PUBLIC_FRIENDBOT}/?addr={address}"
+            ),
+        }));
     };
     if stellar::account_entry(rpc, address).await.map_err(Cause::from)?.is_some() {
         return Ok(Funding::AlreadyFunded);
@@ -83,6 +112,18 @@ pub(crate) async fn fund(
     // Friendbot answers from its own node, which ours may trail.
     rpc.poll(|| stellar::account_entry(rpc, address)).await.map_err(Cause::from)?;
     Ok(Funding::Funded)
+}
+
+/// The node's own Friendbot, else the public one. A node on this machine may be a local network
+/// with testnet's passphrase, where the public one could fund nothing.
+fn friendbot(network: Network, advertised: Option<&str>, rpc_url: &Url) -> Option<Url> {
+    let is_local = match rpc_url.host()? {
+        Host::Domain(name) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
+        Host::Ipv4(address) => address.is_loopback() || address.is_unspecified(),
+        Host::Ipv6(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+    };
+    let public = Url::parse(PUBLIC_FRIENDBOT).ok().filter(|_| !is_local);
+    advertised.and_then(urls::parse_web).or(public).filter(|_| network == Network::Testnet)
 }
 
 async fn ask_friendbot(http: &Http, mut friendbot: Url, address: &str) -> Result<(), String> {
@@ -107,7 +148,7 @@ pub(crate) async fn trust(
     now: SystemTime,
 ) -> Result<Option<String>, Rejection> {
     let (rpc, address) = (node.within(SUBMIT_TIMEOUT), &payer.address);
-    rpc.check_network().await.map_err(Cause::from)?;
+    seek_highest_ledger(rpc).await.map_err(Cause::from)?;
     let account = stellar::account_entry(rpc, address).await.map_err(Cause::from)?;
     let missing = || Cause::Payer { address: address.clone(), fault: AccountFault::Missing };
     let account = account.ok_or_else(missing)?;
@@ -116,8 +157,35 @@ pub(crate) async fn trust(
         Holding::NotDeployed => Err(Code::BadRequest
             .because(format!("The contract of {} is not on this network.", asset.code))),
         _ => {
+            if let Some(fault) = stellar::key_fault(&account) {
+                return Err(Cause::Payer { address: address.clone(), fault }.into());
+            }
             let valid_until = now + SUBMIT_TIMEOUT;
             Ok(Some(stellar::trust(rpc, &*payer.signer, &account, asset, valid_until).await?))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_public_friendbot_stands_in_on_testnet_unless_the_node_is_local() {
+        let (own, public) = (Some("https://own.example/"), Some("https://friendbot.stellar.org/"));
+        for (network, advertised, rpc_url, expected) in [
+            (Network::Testnet, own, "https://rpc.example", own),
+            (Network::Testnet, own, "http://localhost:8000", own),
+            (Network::Testnet, None, "https://rpc.example", public),
+            (Network::Testnet, Some(""), "https://rpc.example", public),
+            (Network::Testnet, None, "http://localhost:8000", None),
+            (Network::Testnet, None, "http://127.0.0.2", None),
+            (Network::Testnet, None, "http://[::1]", None),
+            (Network::Pubnet, own, "https://rpc.example", None),
+            (Network::Pubnet, None, "https://rpc.example", None),
+        ] {
+            let chosen = friendbot(network, advertised, &rpc_url.parse().unwrap());
+            assert_eq!(chosen.as_ref().map(Url::as_str), expected, "{advertised:?} {rpc_url}");
         }
     }
 }

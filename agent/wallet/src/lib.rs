@@ -75,6 +75,7 @@ mod receipt;
 mod reconcile;
 mod request;
 mod result;
+mod rpc_status;
 mod seller;
 pub mod settings;
 mod upload;
@@ -109,6 +110,7 @@ pub use self::{
     receipt::Receipt,
     request::{Approval, Approver, Event, OnEvent, Origin, PayRequest},
     result::{BODY_BYTES_MAX, PayResult, Terms, Timings},
+    rpc_status::RpcStatus,
     seller::PAID_ANSWER_TIMEOUT,
     settings::{Env, Settings},
     upload::{Part, Source, UPLOAD_BYTES_MAX, Upload},

@@ -32,6 +32,8 @@ pub struct Receipt {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub claimed_tx_hash: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub payer: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub network: Option<Network>,
@@ -91,6 +93,7 @@ impl PayResult {
             tx_hash: self.tx_hash.clone(),
             explorer_url: self.explorer_url(),
             claimed_tx_hash: self.claimed_tx_hash.clone(),
+            warning: self.warning.clone(),
             payer: self.payer.clone(),
             network: terms.map(|terms| terms.network),
             amount: terms.map(|terms| terms.amount),

@@ -33,6 +33,8 @@ pub struct PayResult {
     pub tx_hash: Option<String>,
     /// A hash that the seller named and the ledger has not confirmed.
     pub claimed_tx_hash: Option<String>,
+    /// Why `tx_hash` is missing, where the operator can mend that.
+    pub warning: Option<String>,
     /// The seller's HTTP status, or 0 where it did not answer the last request.
     pub status: u16,
     /// The seller's answer in memory, unless the request had a [`tap`](crate::PayRequest::tap) or
@@ -162,6 +164,7 @@ impl PayResult {
             payment_id: payment.map(|payment| payment.id),
             claimed_tx_hash: claimed_tx_hash.filter(|_| tx_hash.is_none()),
             tx_hash,
+            warning: None,
             status: answer.status,
             body: Body::default(),
             answer,

@@ -6,19 +6,20 @@ use stellarsight_core::{Cause, PaymentId, Policy, text};
 use stellarsight_http::{Clock, Http};
 use stellarsight_journal::{Account, Journal, PaymentFilter, Threading};
 use stellarsight_rejection::{Code, Rejection};
-use stellarsight_stellar::{Node, Signer};
+use stellarsight_stellar::{Access, Node, Signer};
 use tokio::time::Instant;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     AccountStatus, Answer, AssetBudget, Budget, Download, Entropy, Env, Funding, Handover, Origin,
-    PayRequest, PayResult, PaymentRecord, Settings, Source, Tap, account,
+    PayRequest, PayResult, PaymentRecord, RpcStatus, Settings, Source, Tap, account,
     answer::{Intake, Keeper},
     history::Archive,
     pay::{Courier, Driver, Quoter, Repeats, Signing},
     payer::{Payer, PayerSource},
     reconcile::{Reconciler, Watcher},
     result::Response,
+    rpc_status,
     seller::Sellers,
     settings::LivePolicy,
     upload::Files,
@@ -89,7 +90,10 @@ impl WalletBuilder {
             Journal::new(settings.home.clone(), threading, settings.answer_store_bytes_max);
         let intake = Intake::new(journal.clone(), settings.answer_bytes_max, entropy.clone());
         let (keeper, deliveries) = (Keeper::new(journal.clone()), TaskTracker::new());
-        let node = Arc::new(Node::new(http.clone(), settings.rpc_url.clone(), network));
+        let access = Access::new(settings.rpc_url.clone(), settings.rpc_headers.clone());
+        // The clock seeds the jitter, so that retries leave the stream of nonces as it is.
+        let seed = clock.now().duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_nanos();
+        let node = Arc::new(Node::new(http.clone(), access, network, seed as u64));
         let reconciler = Reconciler::new(journal.clone(), node.clone(), network);
         let watcher =
             Arc::new(Watcher::new(reconciler.clone(), keeper.clone(), clock.clone(), &aborted));
@@ -220,8 +224,9 @@ impl Wallet {
     async fn as_asked(
         &self,
         request: &PayRequest,
-        (result, handover): (PayResult, Handover),
+        (mut result, handover): (PayResult, Handover),
     ) -> (PayResult, Handover) {
+        result.warning = rpc_status::warning(&self.node, &result);
         if request.leaves_body || request.tap.is_some() {
             return (result, handover);
         }
@@ -352,6 +357,11 @@ impl Wallet {
     /// The RPC's latest ledger, once it has shown that it serves the configured network.
     pub async fn latest_ledger(&self) -> Result<u32, Rejection> {
         Ok(self.node.within(READ_TIMEOUT).head().await.map_err(Cause::from)?.latest.ledger)
+    }
+
+    /// Tries each of the RPC's methods that the wallet needs. It needs no key, and changes nothing.
+    pub async fn check_rpc(&self) -> Result<RpcStatus, Rejection> {
+        Ok(rpc_status::check(&self.node, self.policy()).await?)
     }
 
     pub async fn account(&self) -> Result<AccountStatus, Rejection> {

@@ -31,6 +31,9 @@ pub(super) struct NetworkArgs {
     /// Do not serve sim_advanceLedgers
     #[arg(long)]
     no_sim: bool,
+    /// Have the RPC be busy, limit its rate, and balance over replicas 3 ledgers apart
+    #[arg(long)]
+    busy_rpc: bool,
     /// Also serve the RPC over TLS, at STELLAR_RPC_TLS_URL
     #[arg(long)]
     tls: bool,
@@ -57,6 +60,7 @@ impl NetworkArgs {
             setup,
             closing: if self.real_time { Closing::EveryFiveSeconds } else { Closing::Instant },
             without_sim_methods: self.no_sim,
+            busy_rpc: self.busy_rpc,
             tls: self.tls,
             ..Options::default()
         }

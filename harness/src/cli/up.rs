@@ -46,7 +46,7 @@ pub(super) struct Args {
     #[arg(long, default_value_t = USUAL_PORTS[0], value_parser = clap::value_parser!(u16).range(..=65532))]
     port: u16,
     /// Use this ledger instead of a local one: `testnet`, or the URL of a test network's RPC
-    #[arg(long = "network", value_name = "NETWORK", value_parser = rpc_url, conflicts_with_all = ["real_time", "no_sim"])]
+    #[arg(long = "network", value_name = "NETWORK", value_parser = rpc_url, conflicts_with_all = ["real_time", "no_sim", "busy_rpc"])]
     outside: Option<Url>,
     /// Write the variables to this file, which must be new [default with --network: .env]
     #[arg(long, value_name = "FILE")]

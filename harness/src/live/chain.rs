@@ -7,11 +7,10 @@ use bytes::Bytes;
 use futures_util::future::{FutureExt, try_join_all};
 use http::{Request, Response};
 use parking_lot::Mutex;
-use serde_json::Value;
 use stellar_xdr::{LedgerEntryData, LedgerKey, LedgerKeyTrustLine, Operation, OperationBody};
 use stellarsight_stub_ledger::Transfer;
 use stellarsight_stub_wire::{
-    Client, fetch,
+    Client,
     stellar::{Asset, Keypair, Network, parse, transaction},
 };
 use tokio::time::{Instant, sleep};
@@ -19,6 +18,7 @@ use tower::BoxError;
 use url::Url;
 
 use super::{
+    node::{self, Asker, Node},
     remote::{POLL_PAUSE, Remote},
     witness::Witness,
 };
@@ -31,7 +31,7 @@ use crate::{
 pub const ISSUER: &str = "issuer";
 /// The token that stands for both USDC and SXT, neither of which a stranger can mint.
 const OWN_TOKEN: &str = "SXT";
-/// A node behind a load balancer may lag behind the one that answered before it.
+/// A public node can fail for longer than one call waits.
 const LOOK_ATTEMPTS_MAX: u32 = 10;
 
 /// What a [`LiveChain`] is for.
@@ -77,6 +77,19 @@ impl LiveChain {
         Ok(chain)
     }
 
+    /// The outside RPC with its busy replies and its replicas, which an agent must cope with.
+    pub(super) fn agents_rpc(&self) -> Client {
+        self.rpc_for(Asker::Agent)
+    }
+
+    fn rpc_for(&self, asker: Asker) -> Client {
+        let node = self.remote.node.clone();
+        let witness = (self.purpose == Purpose::Auditing).then(|| self.witness.clone());
+        Client::new(tower::service_fn(move |request: Request<Bytes>| {
+            relay(node.clone(), asker, witness.clone(), request.into_body())
+        }))
+    }
+
     async fn execute(
         &self,
         cosigners: &[&Keypair],
@@ -84,10 +97,9 @@ impl LiveChain {
     ) -> Result<(), String> {
         let issuer = self.key(ISSUER);
         let executing = self.remote.rpc.execute(&self.network, &issuer, cosigners, operations);
-        self.witness
-            .overlook(executing)
-            .await
-            .map_err(|cause| format!("the set-up failed: {cause}"))
+        let done = self.witness.overlook(executing).await;
+        self.remote.node.note_set_up();
+        done.map_err(|cause| format!("the set-up failed: {cause}"))
     }
 
     /// The issuer mints what is missing, or takes back what is too much.
@@ -125,29 +137,20 @@ fn text(cause: impl ToString) -> String {
 /// Passes a call to the outside RPC. The witness catches up before the caller hears the answer, so
 /// that the record never shows a party knowing of a ledger or a transfer before it happened.
 async fn relay(
-    remote: Remote,
+    node: Arc<Node>,
+    asker: Asker,
     witness: Option<Arc<Witness>>,
     call: Bytes,
 ) -> Result<Response<Body>, BoxError> {
-    let request = Request::post(remote.url.as_str()).header("content-type", "application/json");
-    let answer = fetch(&remote.client, request.body(call)?).await?;
+    let (response, reply) = node.ask(asker, call).await?;
     if let Some(witness) = witness {
-        let reply: Value = serde_json::from_slice(answer.body()).unwrap_or_default();
-        let result = &reply["result"];
-        let height = result["latestLedger"].as_u64().or(result["sequence"].as_u64());
         // A ledger that settles at once moves money without growing.
-        if height > Some(witness.height().into()) || result["status"] == "PENDING" {
+        let is_pending = reply["result"]["status"] == "PENDING";
+        if node::height(&reply) > Some(witness.height().into()) || is_pending {
             drop(witness.look().await);
         }
     }
-    // The body is whole and decoded by now, so of its headers only these still apply.
-    let mut reply = Response::builder().status(answer.status());
-    for name in ["content-type", "retry-after"] {
-        if let Some(value) = answer.headers().get(name) {
-            reply = reply.header(name, value);
-        }
-    }
-    Ok(reply.body(answer.into_body().into())?)
+    Ok(response)
 }
 
 impl Chain for LiveChain {
@@ -156,11 +159,7 @@ impl Chain for LiveChain {
     }
 
     fn rpc(&self) -> Client {
-        let remote = self.remote.clone();
-        let witness = (self.purpose == Purpose::Auditing).then(|| self.witness.clone());
-        Client::new(tower::service_fn(move |request: Request<Bytes>| {
-            relay(remote.clone(), witness.clone(), request.into_body())
-        }))
+        self.rpc_for(Asker::Harness)
     }
 
     fn key(&self, name: &str) -> Keypair {

@@ -3,6 +3,7 @@
 //! It knows that network by the URL of its RPC alone, and makes all that it needs by transactions.
 
 mod chain;
+mod node;
 mod remote;
 mod witness;
 
@@ -89,7 +90,10 @@ async fn world_for(scenario: &Scenario, rpc_url: &Url) -> Result<World, String> 
     let mut setup = scenario.world.clone();
     setup.env.insert("ASSET_SAC".to_owned(), chain.network().contract_address(&token));
     setup.env.insert("ASSET_CODE".to_owned(), token.code());
-    World::on(Arc::new(chain), &setup, Venue::FREE_PORTS, Venue::FREE_PORTS.clock()).await
+    let (agents_rpc, venue) = (chain.agents_rpc(), Venue::FREE_PORTS);
+    let world = World::on(Arc::new(chain), &setup, venue, venue.clock()).await?;
+    world.net().set_agents_rpc(Some(agents_rpc));
+    Ok(world)
 }
 
 #[cfg(test)]

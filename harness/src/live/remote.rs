@@ -1,6 +1,6 @@
 //! Reaching an outside network: its RPC and its Friendbot.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use axum::body::Body;
 use bytes::Bytes;
@@ -16,6 +16,9 @@ use stellarsight_stub_wire::{
 use tokio::time::{Instant, sleep};
 use url::{Host, Url};
 
+use super::node::{Asker, Node};
+
+const PUBLIC_FRIENDBOT: &str = "https://friendbot.stellar.org";
 pub(super) const PUBNET_REFUSAL: &str =
     "that is pubnet, where money is real; the live tier runs on test networks only";
 
@@ -42,8 +45,8 @@ pub fn sockets() -> Client {
 /// A test network that has answered.
 #[derive(Clone)]
 pub(super) struct Remote {
-    pub(super) url: Url,
-    pub(super) client: Client,
+    pub(super) node: Arc<Node>,
+    client: Client,
     pub(super) rpc: Rpc,
     friendbot: Url,
 }
@@ -57,8 +60,13 @@ impl Remote {
             passphrase: String,
             friendbot_url: Option<String>,
         }
-        let client = sockets();
-        let rpc = Rpc::new(client.clone(), url.as_str());
+        let node = Arc::new(Node::new(url)?);
+        let asked = node.clone();
+        let calm = Client::new(tower::service_fn(move |request: Request<Bytes>| {
+            let node = asked.clone();
+            async move { Ok(node.ask(Asker::Harness, request.into_body()).await?.0) }
+        }));
+        let rpc = Rpc::new(calm, url.origin().ascii_serialization());
         // A provider's key may be in the path, so messages name the origin alone.
         let blame =
             |cause: &str| format!("cannot use {}: {cause}", url.origin().ascii_serialization());
@@ -73,9 +81,9 @@ impl Remote {
                  start it with NETWORK_PASSPHRASE={testnet:?}"
             )));
         }
-        let friendbot = friendbot_url.and_then(|advertised| locate_friendbot(&advertised, url));
+        let friendbot = locate_friendbot(&friendbot_url.unwrap_or_default(), url);
         let friendbot = friendbot.ok_or_else(|| blame("its getNetwork names no Friendbot"))?;
-        Ok(Self { url: url.clone(), client, rpc, friendbot })
+        Ok(Self { node, client: sockets(), rpc, friendbot })
     }
 
     /// Has Friendbot create an account, and returns once the RPC knows of it.
@@ -94,6 +102,7 @@ impl Remote {
             }
             sleep(POLL_PAUSE).await;
         }
+        self.node.note_set_up();
         Ok(())
     }
 
@@ -109,15 +118,22 @@ impl Remote {
 }
 
 /// A container advertises its Friendbot on its own loopback, which is not ours: from outside it is
-/// on the RPC's host and port.
+/// on the RPC's host and port. A provider that names none follows the public testnet.
 fn locate_friendbot(advertised: &str, rpc: &Url) -> Option<Url> {
-    let advertised = Url::parse(advertised).ok()?;
-    let is_loopback = match advertised.host()? {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    };
-    if is_loopback { rpc.join(advertised.path()).ok() } else { Some(advertised) }
+    match Url::parse(advertised) {
+        Ok(advertised) if is_loopback(&advertised) => rpc.join(advertised.path()).ok(),
+        Ok(advertised) => Some(advertised),
+        Err(_) => Url::parse(PUBLIC_FRIENDBOT).ok().filter(|_| !is_loopback(rpc)),
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
 }
 
 #[cfg(test)]
@@ -131,6 +147,12 @@ mod tests {
         let beside = "http://docker.example:32768/friendbot";
         assert_eq!(located("http://localhost:8000/friendbot").unwrap(), beside);
         assert_eq!(located("https://friendbot.example/").unwrap(), "https://friendbot.example/");
-        assert_eq!(located(""), None);
+    }
+
+    #[test]
+    fn the_public_friendbot_stands_in_unless_the_rpc_is_local() {
+        let located = |rpc: &str| locate_friendbot("", &rpc.parse().unwrap()).map(String::from);
+        assert_eq!(located("https://rpc.example").unwrap(), "https://friendbot.stellar.org/");
+        assert_eq!([located("http://127.0.0.1:8000"), located("http://localhost")], [None, None]);
     }
 }

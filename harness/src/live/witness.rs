@@ -15,9 +15,6 @@ use stellarsight_stub_wire::stellar::{
     rpc::{Rpc, RpcError},
 };
 
-/// The RPC's largest page, and far more than one story makes, so there is never a second.
-const EVENTS_MAX: usize = 10_000;
-
 pub(super) struct Witness {
     rpc: Rpc,
     seen: Mutex<Seen>,
@@ -80,8 +77,8 @@ impl Witness {
         let request = {
             let seen = self.seen.lock();
             let filter = json!({ "type": "contract", "contractIds": seen.contracts });
-            let pagination = json!({ "limit": EVENTS_MAX });
-            json!({ "startLedger": seen.height, "filters": [filter], "pagination": pagination })
+            // The node's default page is within its own limit, and holds more than a story makes.
+            json!({ "startLedger": seen.height, "filters": [filter] })
         };
         let page: Page = self.rpc.call("getEvents", request).await?;
         for Event { tx_hash } in page.events {

@@ -15,6 +15,7 @@ use tower::ServiceExt;
 use super::{
     Broken, Net,
     faults::{Armed, Harm},
+    provider,
     relay::Relay,
     skew,
 };
@@ -103,7 +104,12 @@ impl Trip {
                 Effect::Hang => return self.hang(sender).await,
                 Effect::DropRequest => return Err(Broken::Dropped),
                 Effect::PatchRequest => request = self.patched(&request, armed)?,
-                _ => {}
+                _ => {
+                    if let Some(refusal) = provider::refusal(armed, &request) {
+                        pause(self.harm.latency / 2).await;
+                        return Ok(refusal);
+                    }
+                }
             }
         }
         let mut reply = match faults.last().filter(|_| last == Some(Effect::Answer)) {
@@ -124,7 +130,7 @@ impl Trip {
                 Effect::Lag | Effect::Ahead => {
                     reply = skew::behind(&self.message, reply, armed.fault.ledgers.unwrap_or(0))
                 }
-                _ => {}
+                _ => reply = provider::altered(armed, &self.message, reply),
             }
         }
         pause(self.harm.latency / 2).await;

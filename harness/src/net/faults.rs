@@ -2,10 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
+use parking_lot::Mutex;
 use serde_json::json;
 use tokio::{sync::oneshot, time::Instant};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::provider::Tally;
 use crate::{
     record::{Exchange, Patch},
     scenario::{Effect, Fault, Hop, Point, party, template::Lookup},
@@ -35,6 +37,7 @@ struct Rule {
 pub struct Armed {
     pub(super) fault: Fault,
     pub(super) patch: Patch,
+    pub(super) tally: Mutex<Tally>,
 }
 
 /// What is in store for one request.
@@ -79,7 +82,7 @@ impl Armed {
         patch.set.extend(fault.status.map(|status| json!({"status": status})));
         patch.copy = fault.copy.clone().into_iter().collect();
         patch.remove = fault.remove.clone();
-        Ok(Self { fault: fault.clone(), patch })
+        Ok(Self { fault: fault.clone(), patch, tally: Mutex::default() })
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod carry;
 mod faults;
+mod provider;
 mod relay;
 mod seams;
 mod skew;
@@ -31,6 +32,7 @@ use url::Url;
 
 pub use self::{
     faults::{Armed, Faults, Held},
+    provider::behind_faults,
     sockets::accept_each,
 };
 use crate::{

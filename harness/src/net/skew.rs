@@ -1,6 +1,8 @@
 //! An RPC node that is behind: it tells the truth about an older ledger.
 
-use http::header::CONTENT_LENGTH;
+use std::time::{Duration, UNIX_EPOCH};
+
+use http::header::{CONTENT_LENGTH, DATE};
 use serde_json::{Value, json};
 use stellar_xdr::{LedgerKey, Limits, ReadXdr, ScVal};
 
@@ -9,6 +11,12 @@ use crate::{record::Message, world::LEDGER_INTERVAL};
 /// The reply as a node `ledgers` behind would have given it. Balances and simulations stay current.
 pub(super) fn behind(request: &Message, mut reply: Message, ledgers: u32) -> Message {
     let (Some(calls), Some(mut answers)) = (request.json(), reply.json()) else { return reply };
+    // The node's clock does not lag, so it shows at least the true latest ledger's time.
+    let closed = answers["result"]["latestLedgerCloseTime"].as_str();
+    if let Some(seconds) = closed.and_then(|seconds| seconds.parse::<u32>().ok()) {
+        let date = httpdate::fmt_http_date(UNIX_EPOCH + Duration::from_secs(seconds.into()));
+        reply.headers.extend(date.parse().map(|date| (DATE, date)));
+    }
     match (&calls, &mut answers) {
         (Value::Array(calls), Value::Array(answers)) => {
             calls

@@ -232,9 +232,9 @@ impl Exchange {
         self.request.json()?["params"]["name"].as_str().map(str::to_owned)
     }
 
-    /// The faults that a report names. A skew touches every call of the RPC, and would drown them.
+    /// The faults that a report names. Those that touch every call of the RPC would drown them.
     pub fn notable_faults(&self) -> impl Iterator<Item = &Effect> {
-        self.faults.iter().filter(|effect| !effect.is_skew())
+        self.faults.iter().filter(|effect| !effect.is_skew() && !effect.is_providers())
     }
 
     /// The payment in it, if an agent sent one.

@@ -54,6 +54,37 @@ pub enum Effect {
     Lag,
     /// The sender's RPC node is `ledgers` ahead of everyone else's.
     Ahead,
+    /// The RPC is too busy for `every` so many requests, and says so in this `form`.
+    Busy,
+    /// The RPC takes `limit` requests a second.
+    RateLimit,
+    /// Every other request reaches a replica of the RPC that is `ledgers` behind.
+    Replicas,
+    /// The RPC's debug text is off, so the host's errors are bare numbers.
+    NoDebug,
+    /// The RPC refuses a request that lacks these `headers`, and quotes the key that it got.
+    RequireKey,
+    /// The network has no room for a transaction.
+    TryAgainLater,
+    /// A transaction must bid `stroops`.
+    Surge,
+    /// The RPC's `max-events-limit` is `limit`.
+    EventsLimit,
+    /// The network runs the next protocol, which has a new form of meta.
+    NewerProtocol,
+}
+
+/// How a busy RPC says so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::VariantArray)]
+#[serde(rename_all = "kebab-case")]
+pub enum Busy {
+    /// In the `error` of a simulation's result, as stellar-rpc 28 does.
+    QueueFull,
+    Backlog,
+    TimeLimit,
+    BadGateway,
+    Unavailable,
+    GatewayTimeout,
 }
 
 impl Effect {
@@ -65,6 +96,22 @@ impl Effect {
     /// Whether it only changes how recent an RPC node's answers are.
     pub fn is_skew(self) -> bool {
         matches!(self, Self::Lag | Self::Ahead)
+    }
+
+    /// Whether it is one of the ways of an RPC that someone else runs.
+    pub fn is_providers(self) -> bool {
+        matches!(
+            self,
+            Self::Busy
+                | Self::RateLimit
+                | Self::Replicas
+                | Self::NoDebug
+                | Self::RequireKey
+                | Self::TryAgainLater
+                | Self::Surge
+                | Self::EventsLimit
+                | Self::NewerProtocol
+        )
     }
 
     /// The keys that the effect cannot do without, and those that it may have besides.
@@ -79,7 +126,12 @@ impl Effect {
             Self::PatchRequest => (&[], &["headers", "body", "copy", "remove", "set"]),
             Self::Truncate | Self::Stall => (&[], &["bytes"]),
             Self::EndlessBody => (&[], &["bytes", "by"]),
-            Self::Lag | Self::Ahead => (&["ledgers"], &[]),
+            Self::Lag | Self::Ahead | Self::Replicas => (&["ledgers"], &[]),
+            Self::Busy => (&[], &["form", "every"]),
+            Self::RateLimit | Self::EventsLimit => (&["limit"], &[]),
+            Self::RequireKey => (&["headers"], &[]),
+            Self::Surge => (&["stroops"], &[]),
+            Self::NoDebug | Self::TryAgainLater | Self::NewerProtocol => (&[], &[]),
         }
     }
 }
@@ -103,6 +155,10 @@ pub struct Fault {
     pub by: Option<Span>,
     pub bytes: Option<u32>,
     pub ledgers: Option<u32>,
+    pub form: Option<Busy>,
+    pub every: Option<u32>,
+    pub limit: Option<u32>,
+    pub stroops: Option<u32>,
     pub status: Option<u16>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub headers: IndexMap<String, String>,
@@ -129,6 +185,10 @@ impl Fault {
             ("by", self.by.is_some()),
             ("bytes", self.bytes.is_some()),
             ("ledgers", self.ledgers.is_some()),
+            ("form", self.form.is_some()),
+            ("every", self.every.is_some()),
+            ("limit", self.limit.is_some()),
+            ("stroops", self.stroops.is_some()),
             ("status", self.status.is_some()),
             ("headers", !self.headers.is_empty()),
             ("body", self.body.is_some()),

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     expect::{Check, Subject},
-    fault::{Effect, Fault},
+    fault::{Busy, Effect, Fault},
     hop::{Hop, Paid, Point, party},
     hosted::{HostedRequest, HostedSetup, KeyRecord},
     matcher::Matcher,

@@ -170,6 +170,8 @@ fn check_fault(scenario: &Scenario, fault: &Fault, place: &Location) -> Result<(
     require(is_shallow, place, "copy", format!("a path has {PATH_DEPTH_MAX} parts at most"))?;
     let is_status = (200..=599).contains(&fault.status.unwrap_or(200));
     require(is_status, place, "status", "use a status from 200 to 599")?;
+    let fits_hop = !fault.effect.is_providers() || fault.on.to == party::RPC;
+    require(fits_hop, place, "on", format!("`{}` is for `rpc` only", fault.effect))?;
     require(
         !fault.effect.is_skew() || fault.on.to == party::RPC,
         place,

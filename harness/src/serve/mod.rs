@@ -14,8 +14,9 @@ pub use self::{
 };
 use crate::{
     live::{self, LiveChain, Purpose},
+    net::behind_faults,
     record::Variables,
-    scenario::{Setup, party},
+    scenario::{Effect, Fault, Setup, party},
     world::{Chain, Keys, LocalChain, PAYEE, PAYER, Venue, World},
 };
 
@@ -32,6 +33,8 @@ pub struct Options {
     pub setup: Setup,
     pub closing: Closing,
     pub without_sim_methods: bool,
+    /// The RPC is as hard on its clients as a public one. The local facilitator is spared.
+    pub busy_rpc: bool,
     /// Also serves the RPC over TLS.
     pub tls: bool,
 }
@@ -55,6 +58,10 @@ impl Stack {
         });
         let chain = Arc::new(LocalChain::new(ledger.clone(), Keys::throwaway()?));
         let mut stack = Self::open(chain, options, options.ports, "1000 USDC, 1000 SXT").await?;
+        if options.busy_rpc {
+            let busy = behind_faults(stack.world.chain().rpc(), &public_node())?;
+            stack.world.net().set_agents_rpc(Some(busy));
+        }
         stack.set("HORIZON_URL", stack.variables["STELLAR_RPC_URL"].clone());
         Ok(Self { ledger: Some(ledger), ..stack })
     }
@@ -125,4 +132,15 @@ impl Stack {
     pub fn ledger(&self) -> Option<&Ledger> {
         self.ledger.as_ref()
     }
+}
+
+fn public_node() -> [Fault; 5] {
+    let fault = |effect| Fault { effect, ..Fault::default() };
+    [
+        Fault { limit: Some(10), ..fault(Effect::RateLimit) },
+        Fault { every: Some(5), ..fault(Effect::Busy) },
+        Fault { limit: Some(200), ..fault(Effect::EventsLimit) },
+        Fault { ledgers: Some(3), ..fault(Effect::Replicas) },
+        fault(Effect::NoDebug),
+    ]
 }

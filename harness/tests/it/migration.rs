@@ -18,6 +18,8 @@ fn records_answers_budget_keys_and_open_purchases_are_all_kept() {
     let swap: Step = toml::toml! { journal.sql = sql }.try_into().unwrap();
 
     let mut story: Scenario = toml::from_str(include_str!("format-1/before.toml")).unwrap();
+    // Release 0.1.0 signed these offers for 18 ledgers, and each hash depends on that.
+    story.world.env.insert("STELLARSIGHT_AUTH_LIFETIME_SECONDS".into(), "108".into());
     let after: Scenario = toml::from_str(include_str!("format-1/after.toml")).unwrap();
     story.steps.extend([swap].into_iter().chain(after.steps));
     let record = runner::run(&story).unwrap();

@@ -65,6 +65,15 @@ impl Ledger {
         Ok(())
     }
 
+    /// Sets the weight of an account's own key, and the weight that a contract call needs of it.
+    pub fn set_key_weight(&self, address: &str, weight: u8, needed: u8) -> Result<(), SetupError> {
+        let (id, mut chain) = (account_id(address)?, self.chain());
+        let (ledger, thresholds) = (chain.latest, [weight, needed, needed, needed]);
+        let edited =
+            chain.entries_mut().edit_account(&id, ledger, |it| it.thresholds.0 = thresholds);
+        edited.map(drop).ok_or_else(|| SetupError::NoAccount(id.to_string()))
+    }
+
     /// Makes sure that an asset's issuer and contract exist, and gives the contract's address.
     pub fn add_asset(&self, asset: &Asset) -> Result<String, SetupError> {
         Ok(self.chain().deploy(asset)?.to_string())

@@ -3,6 +3,7 @@
 mod amounts;
 mod chain;
 mod fixture;
+mod pace;
 mod payment;
 mod policy;
 mod purchase;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use stellarsight_core::{
-    Amount, Lookup, Money, PaymentId, Standing, ledgers_for,
+    Amount, Lookup, Money, PaymentId, Standing,
     payment::{Channel, Delivery, Event, Funds, Untraceable},
     verdict::{Trace, Verdict},
 };
@@ -147,12 +147,6 @@ fn an_id_reads_as_it_prints() {
     let id: PaymentId = "pay_12".parse().unwrap();
     assert_eq!((id.number(), serde_json::json!(id)), (12, "pay_12".into()));
     assert!("12".parse::<PaymentId>().is_err());
-}
-
-#[test]
-fn an_authorization_lasts_no_longer_than_its_lifetime_and_at_least_two_ledgers() {
-    let ledgers = [0, 29, 30, 60, 300].map(|seconds| ledgers_for(Duration::from_secs(seconds)));
-    assert_eq!(ledgers, [2, 2, 3, 8, 48]);
 }
 
 proptest! {

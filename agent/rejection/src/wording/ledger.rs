@@ -36,6 +36,11 @@ fn state(fault: &AccountFault) -> String {
             None => format!("has a balance too low to pay {price} units of {asset}"),
         },
         AccountFault::AtLimit { asset } => format!("is at its limit for {asset}"),
+        AccountFault::WeakKey { weight, threshold } => format!(
+            "cannot sign with its own key alone: the key's weight is {weight}, and a payment needs \
+             {}. Use an account that has one signer",
+            threshold.max(&1)
+        ),
         _ => unworded(fault),
     }
 }

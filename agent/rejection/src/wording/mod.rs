@@ -135,6 +135,7 @@ pub(crate) fn cause(cause: &Cause, audience: Audience) -> String {
         Cause::TransactionRefused { result } => format!(
             "The network refused the transaction: {result}. A trustline needs 0.5 XLM of reserve."
         ),
+        Cause::TransactionFailed { hash, problem } => format!("The transaction {hash} {problem}."),
 
         Cause::Seller(fault) => seller::fault(fault, audience),
         Cause::Unserved { fault, said } => {

@@ -6,7 +6,9 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde_json::{Value, json};
 use stellarsight_http::{Http, Limits, Reach};
-use stellarsight_wallet::{Balance, Env, Holding, JOURNAL_FILE, Rejection, Wallet};
+use stellarsight_wallet::{
+    AccountStatus, Balance, Cause, Env, Holding, JOURNAL_FILE, Rejection, Wallet,
+};
 use tokio::time::Instant;
 
 use super::{
@@ -114,18 +116,20 @@ fn key(wallet: &Wallet) -> Check {
 /// The RPC, then the account, its trustlines and its balances. Each needs the one before.
 async fn ledger(wallet: &Wallet) -> Vec<Check> {
     let network = wallet.policy().network;
-    // The URL's path often holds an API key.
-    let node = wallet.settings().rpc_url.origin().ascii_serialization();
-    let head =
-        wallet.latest_ledger().await.map(|at| format!("{node} serves {network}, at ledger {at}"));
     let fix = format!("set STELLAR_RPC_URL to a running Stellar RPC of {network}");
-    let can_read_account = head.is_ok() && wallet.address().is_ok();
-    let mut checks = vec![Check::of("rpc", head, &fix)];
+    let mut checks = rpc(wallet, &fix).await;
+    let is_reached = checks.first().is_some_and(|check| check.status == Status::Ok);
+    let can_read_account = is_reached && wallet.address().is_ok();
     let mut steps = ["account", "trustline", "balance"].into_iter();
 
     if can_read_account {
         match wallet.account().await {
             Err(fault) => checks.extend(steps.next().map(|name| Check::of(name, Err(fault), &fix))),
+            Ok(AccountStatus { address, key_fault: Some(fault), .. }) => {
+                let fault = Rejection::from(Cause::Payer { address, fault });
+                let fix = "run `stellarsight wallet new` in another STELLARSIGHT_HOME";
+                checks.extend(steps.next().map(|name| Check::of(name, Err(fault), fix)));
+            }
             Ok(account) => {
                 let listed = |test: fn(&Balance) -> bool, show: fn(&Balance) -> String| {
                     let names: Vec<_> =
@@ -152,6 +156,25 @@ async fn ledger(wallet: &Wallet) -> Vec<Check> {
         }
     }
     checks.extend(steps.map(|name| Check::new(name, Status::Skipped, "")));
+    checks
+}
+
+/// Whether it answers, and then a line for each trouble with a method or with its protocol.
+async fn rpc(wallet: &Wallet, fix: &str) -> Vec<Check> {
+    let status = match wallet.check_rpc().await {
+        Ok(status) => status,
+        Err(fault) => return vec![Check::of("rpc", Err(fault), fix)],
+    };
+    // The rest of the URL often holds an API key.
+    let node = wallet.settings().rpc_url.origin().ascii_serialization();
+    let (network, ledger) = (wallet.policy().network, status.latest_ledger);
+    let mut checks =
+        vec![Check::new("rpc", Status::Ok, format!("{node} serves {network}, at ledger {ledger}"))];
+    for fault in status.faults {
+        let fix = "set STELLAR_RPC_URL to a node or a plan that serves this method";
+        checks.push(Check::new("rpc", Status::Failed, fault).fix(fix));
+    }
+    checks.extend(status.warnings.into_iter().map(|it| Check::new("rpc", Status::Warning, it)));
     checks
 }
 

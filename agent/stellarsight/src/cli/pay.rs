@@ -240,6 +240,7 @@ pub(super) fn receipt(page: &mut Page, receipt: &Receipt) {
     if receipt.ok && receipt.quote.is_none() && !matches!(receipt.status, 0 | 200) {
         page.field("status", [plain(receipt.status)]);
     }
+    page.field("warning", [caution(or_blank(receipt.warning.as_ref()))]);
     page.field("location", [accent(or_blank(receipt.location.as_ref()))]);
     for (name, value) in receipt.headers.iter().filter(|(name, _)| *name != "location") {
         page.field("header", [plain(format!("{name}: {}", unquoted(value)))]);

@@ -136,6 +136,9 @@ pub(super) fn next_step(account: &AccountStatus, network: Network) -> Option<Str
     if account.xlm.is_none() {
         return Some(how_to_create_account(network).into());
     }
+    if account.key_fault.is_some() {
+        return Some("use another account: this one's own key cannot sign for it alone".into());
+    }
     if balances().any(is_funded) {
         return None;
     }

@@ -137,7 +137,10 @@ impl Courier {
             if fault.is_some() {
                 backoff.slow_down();
             }
-            let keeps_asking = record.payment().is_traced() && receipt.reports_settlement();
+            // Asking again would not make a newer protocol's transaction readable.
+            let is_all = record.payment().is_settled() && self.node.newer_protocol().is_some();
+            let keeps_asking =
+                record.payment().is_traced() && receipt.reports_settlement() && !is_all;
             if !keeps_asking || !backoff.wait().await {
                 if let Some(rejection) = fault.map(Rejection::from) {
                     let payment = record.payment().id;

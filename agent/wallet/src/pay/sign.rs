@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use stellarsight_core::{
     Authorization, Cause, Credentials, Payment, Purchase,
     cause::JournalFault,
-    chain, ledgers_for,
+    chain,
     payment::{Event, Funds},
 };
 use stellarsight_http::Clock;
@@ -66,7 +66,8 @@ impl Signing {
         if head.read_at.elapsed() > HEAD_AGE_MAX {
             head = deadline.run(async { Ok(self.node.until(deadline.at()).head().await?) }).await?;
         }
-        let lifetime = quote.offer.timeout.min(call.policy.authorization_lifetime);
+        let lifetime = call.policy.authorization_lifetime;
+        let ledgers = head.pace.ledgers_for(quote.offer.timeout, lifetime, head.age);
         let authorization = Authorization {
             network: call.policy.network,
             scheme: quote.offer.scheme,
@@ -76,14 +77,14 @@ impl Signing {
             asset: quote.offer.asset.clone(),
             amount: quote.offer.amount,
             nonce: self.entropy.nonce()?,
-            expiration_ledger: head.latest.ledger.saturating_add(ledgers_for(lifetime)),
+            expiration_ledger: head.latest.ledger.saturating_add(ledgers),
         };
         Transfer::of(&authorization)?;
         let identifier = purchase.identifier(authorization.nonce);
         let payload = Payload::answering(&challenge, quote.index, &identifier);
         let resource = (target.method.to_string(), terms.url);
         let (anchor, now_ms) = (head.latest.into(), self.clock.now_ms());
-        let mut new = Payment::reserved(purchase.clone(), resource, authorization, anchor, now_ms);
+        let mut new = Payment::reserved(purchase.clone(), resource, authorization, anchor, now_ms).at_pace(head.pace);
         new.label = Some(quote.allowance.asset.clone());
 
         let credential = credential(&target, &payload);
@@ -147,13 +148,13 @@ impl Signing {
         if payload.transaction().is_some() {
             return Ok(Signed { payment, target, payload, is_resent: true });
         }
+        let rpc = self.node.until(call.deadline.at());
+        let head = call.deadline.run(async { Ok(rpc.head().await?) }).await?;
         // It may have been reserved under other settings than this call's.
-        if payment.lifetime_ledgers() > ledgers_for(call.policy.authorization_lifetime) {
+        if payment.lifetime_ledgers() > head.pace.ledgers_within(call.policy.authorization_lifetime) {
             let expiration_ledger = payment.authorization.expiration_ledger;
             return Err(Cause::ReservedTooLong { expiration_ledger });
         }
-        let rpc = self.node.until(call.deadline.at());
-        call.deadline.run(async { Ok(rpc.check_network().await?) }).await?;
         // A failure releases nothing here: a power cut may have lost the record of a sending.
         self.sign(call, payer, Reserved { payment, target, payload }, true).await
     }
@@ -169,7 +170,17 @@ impl Signing {
         let transfer = Transfer::of(&payment.authorization)?;
         let rpc = self.node.until(call.deadline.at());
         let signing = transfer.sign_and_simulate(&*payer.signer, rpc, self.clock.now());
-        let simulated = call.deadline.run(signing).await?;
+        let simulated = match call.deadline.run(signing).await {
+            // No seller has had it, so the RPC was too slow or gave an old height.
+            Err(Cause::Expired { expiration_ledger }) if !is_resent => {
+                let problem = format!(
+                    "it was too slow or too far behind for an authorization that ends at ledger \
+                     {expiration_ledger}"
+                );
+                return Err(Cause::Rpc { problem });
+            }
+            simulated => simulated?,
+        };
         if chain::is_far_ahead(&payment, simulated.latest_ledger) {
             return Err(Cause::OtherChain);
         }

@@ -17,7 +17,7 @@ use stellarsight_core::{
 };
 use stellarsight_http::Http;
 use stellarsight_journal::{Attachment, Credential, Journal, Threading};
-use stellarsight_stellar::Node;
+use stellarsight_stellar::{Access, Node};
 use tempfile::TempDir;
 use tokio::time::Instant;
 
@@ -65,7 +65,8 @@ impl World {
         let journal = Journal::new(home.path().into(), Threading::Inline, u64::MAX);
         let (http, url) =
             (Http::new(Scripted(node.clone())), "http://rpc.example".parse().unwrap());
-        let rpc = Arc::new(Node::new(http, url, Network::Testnet));
+        let rpc =
+            Arc::new(Node::new(http, Access::new(url, Default::default()), Network::Testnet, 0));
         let reconciler = Reconciler::new(journal.clone(), rpc, Network::Testnet);
         let world = Self { reconciler, journal, node, nonce: AtomicI64::new(1), home };
         let payment = world.sent(2, SIGNED_AT).await;

@@ -4,6 +4,7 @@ mod env;
 mod env_file;
 mod live;
 mod name;
+mod rpc;
 mod rules;
 mod sources;
 mod text_file;
@@ -20,7 +21,7 @@ use stellarsight_http::{Guard, Proxies, urls};
 use stellarsight_rejection::{Code, Rejection};
 use url::Url;
 
-pub use self::env::Env;
+pub use self::{env::Env, rpc::rpc_headers};
 pub(crate) use self::{live::LivePolicy, text_file::read_text};
 use crate::LocalKey;
 
@@ -38,13 +39,15 @@ const RPC_NOT_PRIVATE: &str =
     "on stellar:pubnet it must be https, unless the node is on this machine";
 
 /// Everything that the operator decides. The key is not read until it is needed.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct Settings {
     /// Where it came from env files and is left as it is, a wallet follows their edits.
     pub policy: Policy,
-    /// The one party that the wallet trusts.
+    /// The one party that the wallet trusts. A `user:key@` in it is sent as basic authentication.
     pub rpc_url: Url,
+    /// Sent with each request to the RPC and nowhere else, such as a provider's key.
+    pub rpc_headers: http::HeaderMap,
     /// The folder of the journal.
     pub home: PathBuf,
     /// Where a URL that a model or a listing chose may lead.
@@ -73,6 +76,7 @@ impl Settings {
         Self {
             policy,
             rpc_url,
+            rpc_headers: http::HeaderMap::new(),
             key_file: home.join(KEY_FILE),
             home,
             guard: Guard::default(),
@@ -96,6 +100,7 @@ impl Settings {
         let (answer_bytes_max, answer_store_bytes_max) = traffic::answer_limits(env)?;
         Ok(Self {
             rpc_url: rpc_url(env, network)?,
+            rpc_headers: rpc_headers(env)?,
             policy: rules::policy(env, network)?,
             home: env.home()?,
             guard: guard(env)?,

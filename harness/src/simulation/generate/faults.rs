@@ -4,7 +4,7 @@ use strum::VariantArray;
 use toml::{Table, toml};
 
 use super::dice::Dice;
-use crate::scenario::{Effect, Fault, party};
+use crate::scenario::{Busy, Effect, Fault, party};
 
 const HOPS: [&str; 17] = [
     "seller /download",
@@ -51,11 +51,28 @@ impl Weather {
     pub(super) fn fault(&self, dice: &mut Dice) -> Fault {
         let effect = dice.pick(&self.effects);
         let mut fault = Fault { on: dice.read(&self.hops), effect, ..Fault::default() };
-        match dice.chance(if effect.is_skew() { 70 } else { 25 }) {
+        match dice.chance(if effect.is_skew() || effect.is_providers() { 70 } else { 25 }) {
             true => fault.lasts = Some(dice.span()),
             false => fault.times = Some(dice.pick(&[1, 1, 1, 2, 5])),
         }
+        if effect.is_providers() {
+            fault.on = dice.read(&["rpc", "rpc", "any > rpc"]);
+        }
         match effect {
+            Effect::Busy => {
+                fault.form = dice.chance(50).then(|| dice.pick(Busy::VARIANTS));
+                fault.every = dice.pick(&[None, Some(2), Some(5)]);
+            }
+            Effect::RateLimit => fault.limit = Some(dice.pick(&[1, 3, 10])),
+            Effect::Replicas => fault.ledgers = Some(dice.pick(&[1, 3, 6, 150])),
+            Effect::RequireKey => fault.headers = [("x-api-key".into(), "key".into())].into(),
+            Effect::EventsLimit => fault.limit = Some(dice.pick(&[1, 2, 200])),
+            Effect::NoDebug | Effect::NewerProtocol => {}
+            Effect::TryAgainLater => fault.on = dice.read(&["facilitator > rpc sendTransaction"]),
+            Effect::Surge => {
+                fault.on = dice.read(&["facilitator > rpc sendTransaction"]);
+                fault.stroops = Some(5_000_000);
+            }
             Effect::Hang
             | Effect::HangReply
             | Effect::Refuse

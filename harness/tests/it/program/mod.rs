@@ -14,6 +14,7 @@ mod host;
 mod limits;
 mod neighbours;
 mod pressure;
+mod providers;
 mod rig;
 mod server;
 mod unlisted;

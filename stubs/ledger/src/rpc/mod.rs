@@ -106,6 +106,7 @@ impl Server<'_> {
             "getHealth" => state::health(chain, shared.config.retention_ledgers),
             "getNetwork" => state::network(chain, self.public_url()),
             "getLatestLedger" => state::latest_ledger(chain),
+            "getFeeStats" => state::fee_stats(chain),
             "getLedgerEntries" => state::entries(chain, params(call)?),
             "getLedgers" => ledgers::get(chain, params(call)?),
             "getEvents" => events::get(chain, params(call)?),

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::json;
 use stellar_xdr::LedgerKey;
-use stellarsight_stub_wire::stellar::{from_base64, to_base64};
+use stellarsight_stub_wire::stellar::{from_base64, to_base64, transaction::BASE_FEE};
 
 use super::{Answer, Fault, result, within_window};
 use crate::{chain::Chain, protocol};
@@ -33,6 +33,23 @@ pub(super) fn latest_ledger(chain: &Chain) -> Answer {
         "closeTime": chain.close_time(chain.latest).to_string(),
         "headerXdr": to_base64(&entry.header),
         "metadataXdr": to_base64(&meta),
+    }))
+}
+
+/// There is no surge pricing, so every figure is the least fee. The windows are stellar-rpc's.
+pub(super) fn fee_stats(chain: &Chain) -> Answer {
+    let distribution = |ledgers: u32| {
+        let mut fees = json!({ "transactionCount": "0", "ledgerCount": ledgers });
+        let percentiles = [10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99].map(|it| format!("p{it}"));
+        for name in percentiles.iter().map(String::as_str).chain(["max", "min", "mode"]) {
+            fees[name] = BASE_FEE.to_string().into();
+        }
+        fees
+    };
+    result(&json!({
+        "sorobanInclusionFee": distribution(50),
+        "inclusionFee": distribution(10),
+        "latestLedger": chain.latest,
     }))
 }
 

@@ -7,6 +7,13 @@ use stellarsight_stub_wire::stellar::{Network, hash, to_base64};
 use crate::support::{EPOCH, START, Town, xdr};
 
 #[tokio::test(start_paused = true)]
+async fn the_going_fee_is_the_least_one() {
+    let stats = Town::new().call("getFeeStats", json!(null)).await;
+    assert_eq!([&stats["inclusionFee"]["p90"], &stats["sorobanInclusionFee"]["mode"]], ["100"; 2]);
+    assert_eq!(stats["latestLedger"], START);
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_network_describes_itself() {
     let town = Town::new();
     assert_eq!(

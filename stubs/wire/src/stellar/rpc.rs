@@ -21,6 +21,8 @@ const POLL_PAUSE_MIN: Duration = Duration::from_millis(10);
 const POLL_PAUSE_MAX: Duration = Duration::from_millis(500);
 /// A dozen ledgers: a transaction that takes longer has been dropped.
 const INCLUSION_TIME_MAX: Duration = Duration::from_secs(60);
+/// Stroops over the least fee, for a crowded public network. It charges only what it must.
+const SURGE_BID: u32 = 100_000;
 
 /// Why a call gave no usable answer.
 #[derive(Debug, thiserror::Error)]
@@ -244,6 +246,7 @@ impl Rpc {
             operations.iter().any(|op| matches!(op.body, OperationBody::InvokeHostFunction(_)));
         let sequence = self.next_sequence(source.account_id()).await?;
         let mut tx = transaction::build(source.account_id(), sequence, operations);
+        tx.fee = tx.fee.saturating_add(SURGE_BID);
         if invokes_host {
             let simulation = self.simulate(&to_base64(&TransactionEnvelope::from(&tx))).await?;
             let simulated = simulation.outcome.map_err(RpcError::Unsuccessful)?;
