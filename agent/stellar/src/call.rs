@@ -24,6 +24,8 @@ const LEDGER_BYTES_MAX: usize = 64 * 1024 * 1024;
 /// The pause doubles between these, and jitter takes off up to half.
 const RETRY_PAUSE_MIN: Duration = Duration::from_millis(100);
 const RETRY_PAUSE_MAX: Duration = Duration::from_secs(2);
+/// A stale reply is no sign of load, and the balancer may pick better at once.
+const STALE_REPLIES_UNSLOWED: u32 = 8;
 /// Keeps processes that share a key from all returning at once.
 const REST_JITTER_MAX: Duration = Duration::from_millis(100);
 /// A balancer closes idle connections, so one that breaks is no sign of a node that is down.
@@ -59,7 +61,7 @@ impl Rpc<'_> {
         holds_anyway: fn(&T) -> bool,
     ) -> Result<Dated<T>, RpcError> {
         let request = self.request(method, params)?;
-        let (mut pause, mut breaks, mut trouble) = (RETRY_PAUSE_MIN, 0, None);
+        let (mut pause, mut breaks, mut stale, mut trouble) = (RETRY_PAUSE_MIN, 0, 0, None);
         loop {
             let turn = self.turn().await?;
             let error = match self.attempt(method, request.clone(), turn, holds_anyway).await {
@@ -78,7 +80,11 @@ impl Rpc<'_> {
                     return Err(error);
                 }
                 sleep(wait).await;
-                pause = RETRY_PAUSE_MAX.min(pause * 2);
+                if matches!(error, RpcError::Behind { .. }) && stale < STALE_REPLIES_UNSLOWED {
+                    stale += 1;
+                } else {
+                    pause = RETRY_PAUSE_MAX.min(pause * 2);
+                }
             }
             trouble = Some(error);
         }

@@ -58,7 +58,7 @@ impl LiveChain {
     /// Funds the accounts of every world, and issues the run's token.
     pub async fn connect(rpc_url: &Url, purpose: Purpose) -> Result<Self, String> {
         let remote = Remote::reach(rpc_url).await?;
-        let witness = Witness::new(remote.rpc.clone()).await.map_err(text)?;
+        let witness = Witness::new(remote.node.rpc(Asker::Auditor)).await.map_err(text)?;
         let chain = Self {
             remote,
             network: Network::testnet(),
@@ -159,7 +159,7 @@ impl Chain for LiveChain {
     }
 
     fn rpc(&self) -> Client {
-        self.rpc_for(Asker::Harness)
+        self.rpc_for(Asker::Stub)
     }
 
     fn key(&self, name: &str) -> Keypair {

@@ -2,7 +2,10 @@
 
 use std::{
     env,
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
@@ -11,7 +14,7 @@ use bytes::Bytes;
 use http::{HeaderValue, Request, Response, header::CONTENT_TYPE};
 use serde_json::Value;
 use stellarsight_stellar::Access;
-use stellarsight_stub_wire::{Client, fetch};
+use stellarsight_stub_wire::{Client, fetch, stellar::rpc::Rpc};
 use stellarsight_wallet::{Env, settings::rpc_headers};
 use tokio::time::{Instant, sleep};
 use tower::BoxError;
@@ -23,13 +26,15 @@ use super::sockets;
 const RETRY_TIME_MAX: Duration = Duration::from_secs(9);
 /// The pause doubles between these, and jitter takes off up to half.
 const PAUSE_MIN: Duration = Duration::from_millis(50);
-const PAUSE_MAX: Duration = Duration::from_secs(1);
+const PAUSE_MAX: Duration = Duration::from_millis(400);
 
 /// Who asks.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Asker {
-    /// The set-up, the auditor and the stubs. They are not under test, so they get a calm node.
-    Harness,
+    /// The set-up and the stubs are not under test, so they get a calm node.
+    Stub,
+    /// The same, but it asks for a transaction only once, when it knows that there is one.
+    Auditor,
     /// An agent meets the node as it is, but never as it was before the story's set-up.
     Agent,
 }
@@ -48,6 +53,15 @@ impl Node {
         let given = Env::from_pairs(env::var(name).map(|value| (name, value)));
         let access = Access::new(url.clone(), rpc_headers(&given).map_err(|it| it.reason)?);
         Ok(Self { client: sockets(), access, highest: 0.into(), set_up_at: 0.into() })
+    }
+
+    pub(super) fn rpc(self: &Arc<Self>, asker: Asker) -> Rpc {
+        let node = self.clone();
+        let client = Client::new(tower::service_fn(move |request: Request<Bytes>| {
+            let node = node.clone();
+            async move { Ok(node.ask(asker, request.into_body()).await?.0) }
+        }));
+        Rpc::new(client, self.access.url().origin().ascii_serialization())
     }
 
     pub(super) fn note_set_up(&self) {
@@ -74,8 +88,8 @@ impl Node {
             let (is_busy, height) = (is_busy(answer.status().as_u16(), &reply), height(&reply));
             self.highest.fetch_max(height.unwrap_or(0), Ordering::Relaxed);
             let asks_again = match is_busy {
-                true => asker == Asker::Harness,
-                false => height.is_some_and(|height| height < floor) && !is_final(&reply),
+                true => asker != Asker::Agent,
+                false => height.is_some_and(|height| height < floor) && !will_do(asker, &reply),
             };
             if !asks_again {
                 return Ok((self.passed_on(answer, &reply)?, reply));
@@ -113,10 +127,13 @@ fn is_busy(status: u16, reply: &Value) -> bool {
         || result["status"] == "TRY_AGAIN_LATER"
 }
 
-/// Whether it is as true from a replica that lags.
-fn is_final(reply: &Value) -> bool {
-    let status = reply["result"]["status"].as_str();
-    matches!(status, Some("PENDING" | "DUPLICATE" | "SUCCESS" | "FAILED"))
+/// Whether it is as good from a replica that lags. Whoever polls asks again anyway.
+fn will_do(asker: Asker, reply: &Value) -> bool {
+    match reply["result"]["status"].as_str() {
+        Some("PENDING" | "DUPLICATE" | "SUCCESS" | "FAILED") => true,
+        Some("NOT_FOUND") => asker != Asker::Auditor,
+        _ => false,
+    }
 }
 
 /// The replica's latest ledger. One that refuses a ledger ends its message with that.

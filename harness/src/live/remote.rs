@@ -61,12 +61,7 @@ impl Remote {
             friendbot_url: Option<String>,
         }
         let node = Arc::new(Node::new(url)?);
-        let asked = node.clone();
-        let calm = Client::new(tower::service_fn(move |request: Request<Bytes>| {
-            let node = asked.clone();
-            async move { Ok(node.ask(Asker::Harness, request.into_body()).await?.0) }
-        }));
-        let rpc = Rpc::new(calm, url.origin().ascii_serialization());
+        let rpc = node.rpc(Asker::Stub);
         // A provider's key may be in the path, so messages name the origin alone.
         let blame =
             |cause: &str| format!("cannot use {}: {cause}", url.origin().ascii_serialization());
