@@ -50,7 +50,7 @@ pub(super) fn upload(path: &Path, fault: &UploadFault) -> String {
         UploadFault::OutsideFolders { has_folders: true } => {
             "it is no file under the operator's STELLARSIGHT_UPLOAD_DIRS".into()
         }
-        UploadFault::OutsideFolders { has_folders: false } => {
+        UploadFault::OutsideFolders { .. } => {
             "the operator's STELLARSIGHT_UPLOAD_DIRS names no folder. Give its content as `text` \
              or `base64`"
                 .into()

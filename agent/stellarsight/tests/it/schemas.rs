@@ -5,7 +5,7 @@ use stellarsight::{Agent, Env, Tool};
 
 use crate::offline::Offline;
 
-const KEYWORDS: [&str; 11] = [
+const KEYWORDS: [&str; 12] = [
     "type",
     "description",
     "properties",

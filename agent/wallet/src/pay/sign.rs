@@ -84,7 +84,8 @@ impl Signing {
         let payload = Payload::answering(&challenge, quote.index, &identifier);
         let resource = (target.method.to_string(), terms.url);
         let (anchor, now_ms) = (head.latest.into(), self.clock.now_ms());
-        let mut new = Payment::reserved(purchase.clone(), resource, authorization, anchor, now_ms).at_pace(head.pace);
+        let mut new = Payment::reserved(purchase.clone(), resource, authorization, anchor, now_ms)
+            .at_pace(head.pace);
         new.label = Some(quote.allowance.asset.clone());
 
         let credential = credential(&target, &payload);
@@ -151,7 +152,8 @@ impl Signing {
         let rpc = self.node.until(call.deadline.at());
         let head = call.deadline.run(async { Ok(rpc.head().await?) }).await?;
         // It may have been reserved under other settings than this call's.
-        if payment.lifetime_ledgers() > head.pace.ledgers_within(call.policy.authorization_lifetime) {
+        if payment.lifetime_ledgers() > head.pace.ledgers_within(call.policy.authorization_lifetime)
+        {
             let expiration_ledger = payment.authorization.expiration_ledger;
             return Err(Cause::ReservedTooLong { expiration_ledger });
         }

@@ -5,17 +5,14 @@ use std::fmt;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use stellarsight_rejection::Rejection;
 
-use super::{Env, Settings};
-
-/// The Stellar CLI's variable, in its format.
-pub(super) const RPC_HEADERS: &str = "STELLAR_RPC_HEADERS";
+use super::{Env, Settings, name::RPC_HEADERS};
 
 /// The headers of every request to the RPC. It needs no other setting.
 pub fn rpc_headers(env: &Env) -> Result<HeaderMap, Rejection> {
     Ok(env.parse(RPC_HEADERS, parse)?.unwrap_or_default())
 }
 
-/// One `Name: value` a line. A message gives the line's number only, since any part may be the key.
+/// One `Name: value` a line, as in the Stellar CLI. A message gives the line's number only, since any part may be the key.
 fn parse(text: &str) -> Result<HeaderMap, String> {
     let mut headers = HeaderMap::new();
     for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {

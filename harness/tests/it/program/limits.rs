@@ -97,17 +97,12 @@ fn an_edit_while_the_seller_is_quoting_holds_too_and_also_against_a_variable() {
 
 #[test]
 fn an_old_payment_keeps_the_label_of_an_asset_that_is_no_longer_allowed() {
-    let rig = Rig::new(r#"sell."/item" = "0.05 SXT""#);
-    let sxt = rig.world.settings()["ASSET_SAC"].clone();
+    let rig = Rig::new("payer = '5 SXT'\nsell.'/item' = '0.05 SXT'");
+    let sxt = stellarsight_wallet::Policy::testnet().allowances[1].asset.contract.clone();
     let mut paying = rig.command(&["pay", "{seller}/item"]);
     assert!(
         paying.env("STELLARSIGHT_ASSETS", format!("GEM:{sxt}")).output().unwrap().status.success()
     );
-    let listed = rig
-        .command(&["payments"])
-        .env("STELLARSIGHT_ASSETS", "USDC")
-        .env_remove("ASSET_SAC")
-        .output()
-        .unwrap();
+    let listed = rig.command(&["payments"]).env("STELLARSIGHT_ASSETS", "USDC").output().unwrap();
     assert!(String::from_utf8_lossy(&listed.stdout).contains("0.05 GEM"), "{listed:?}");
 }
