@@ -7,6 +7,7 @@ use http::HeaderName;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 use stellarsight_core::text;
+use stellarsight_x402::header;
 
 use crate::{
     call::BodyType,
@@ -22,29 +23,8 @@ const PARAMETERS_MAX: usize = 100;
 /// The name given to a body that is a text or a list, and so has no names of its own.
 const WHOLE_BODY: &str = "body";
 
-/// The headers that the payment, the connection or the body's encoding decides.
-const RESERVED_HEADERS: [&str; 20] = [
-    "payment-required",
-    "payment-response",
-    "payment-signature",
-    "x-payment",
-    "x-payment-response",
-    "host",
-    "connection",
-    "expect",
-    "keep-alive",
-    "proxy-authenticate",
-    "proxy-authorization",
-    "proxy-connection",
-    "te",
-    "trailer",
-    "transfer-encoding",
-    "upgrade",
-    "accept-encoding",
-    "content-encoding",
-    "content-length",
-    "content-type",
-];
+/// The body's encoding decides these.
+const CODING_HEADERS: [&str; 3] = ["accept-encoding", "content-encoding", "content-type"];
 
 /// What a listing declares.
 pub(crate) struct Declared {
@@ -93,7 +73,9 @@ impl<'a> Section<'a> {
         let mut headers: Vec<Parameter> = Vec::new();
         for name in distinct(self.names()) {
             let Ok(lower) = name.parse::<HeaderName>() else { continue };
-            if name.len() > NAME_MAX || RESERVED_HEADERS.contains(&lower.as_str()) {
+            let is_ours =
+                header::is_reserved(lower.as_str()) || CODING_HEADERS.contains(&lower.as_str());
+            if name.len() > NAME_MAX || is_ours {
                 continue;
             }
             let header = self.parameter(name, shared);

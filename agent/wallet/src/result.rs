@@ -201,8 +201,8 @@ impl Terms {
         let terms = Self::of_offer(&payment.offer(), payment.url.clone(), policy);
         let Authorization { network, asset, amount, .. } = &payment.authorization;
         let known = || Asset::well_known(*network, asset).filter(|it| it.contract == *asset);
-        let label = payment.label.clone().or_else(known).map(|asset| asset.format(*amount));
-        Self { network: *network, price: terms.price.clone().or(label), ..terms }
+        let label = payment.label.clone().or_else(|| policy.asset(asset)).or_else(known);
+        Self { network: *network, price: label.map(|asset| asset.format(*amount)), ..terms }
     }
 }
 

@@ -383,3 +383,24 @@ fn the_budget_runs_on_the_ledgers_time_and_outlasts_a_reset() {
         assert_eq!(breaks(Rule::WithinBudget, &steps, tighten), is_broken, "{steps}");
     }
 }
+
+#[test]
+fn a_part_is_the_start_of_one_reply() {
+    let steps = r#"{ fault = { on = "seller /fx paid", do = "truncate", bytes = 9 } }, { pay.url = "{seller}/fx" }"#;
+    let join = |run: &mut History| {
+        result(run, 0)["body"] = result(run, 0)["body"].as_str().unwrap().repeat(2).into();
+    };
+    assert!(breaks(Rule::OwnAnswer, steps, join));
+}
+
+#[test]
+fn a_callers_header_goes_to_no_other_origin() {
+    let steps = r#"{ pay = { url = "{seller}/fx", headers.X-Key = "hunter2" } }"#;
+    let forward = |run: &mut History| {
+        let mut forwarded =
+            run.wire.iter().find(|it| it.request.headers.contains_key("x-key")).unwrap().clone();
+        forwarded.url.set_host(Some("other.example")).unwrap();
+        run.wire.push(forwarded);
+    };
+    assert!(breaks(Rule::NoLeak, steps, forward));
+}

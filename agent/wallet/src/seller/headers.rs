@@ -13,28 +13,6 @@ const OWN_BYTES_MAX: usize = 64 * 1024;
 /// Of a seller's headers together. Those past it are left out, the least useful first.
 const KEPT_BYTES_MAX: usize = 32 * 1024;
 
-/// They belong to one connection, or say how the message is framed.
-const OF_THE_CONNECTION: [&str; 11] = [
-    "connection",
-    "content-length",
-    "expect",
-    "host",
-    "keep-alive",
-    "proxy-authorization",
-    "proxy-connection",
-    "te",
-    "trailer",
-    "transfer-encoding",
-    "upgrade",
-];
-const OF_THE_PAYMENT: [&str; 6] = [
-    x402::PAYMENT_SIGNATURE,
-    x402::X_PAYMENT,
-    x402::PAYMENT_REQUIRED,
-    x402::PAYMENT_RESPONSE,
-    x402::X_PAYMENT_RESPONSE,
-    x402::EXTENSION_RESPONSES,
-];
 /// What it takes to use an answer, or to get the rest of it.
 pub(crate) const NEEDED: [HeaderName; 6] = [
     header::LOCATION,
@@ -126,10 +104,7 @@ pub(crate) fn check(headers: &HeaderMap, is_for_tool: bool) -> Result<(), Cause>
     for name in headers.keys().map(HeaderName::as_str) {
         let is_mcps =
             name.starts_with("mcp-") || matches!(name, "accept" | "content-type" | "last-event-id");
-        if OF_THE_CONNECTION.contains(&name)
-            || OF_THE_PAYMENT.contains(&name)
-            || (is_for_tool && is_mcps)
-        {
+        if x402::is_reserved(name) || (is_for_tool && is_mcps) {
             let problem =
                 format!("names {}, which the wallet sets; leave it out", text::quote(name));
             return Err(Cause::argument("headers", problem));
@@ -143,11 +118,7 @@ pub(super) fn kept(sent: &HeaderMap) -> HeaderMap {
     let is_first = |name: &HeaderName| {
         NEEDED.contains(name) || [header::CONTENT_TYPE, header::CONTENT_ENCODING].contains(name)
     };
-    let is_kept = |name: &str| {
-        !OF_THE_CONNECTION.contains(&name)
-            && !OF_THE_PAYMENT.contains(&name)
-            && name != "set-cookie"
-    };
+    let is_kept = |name: &str| !x402::is_reserved(name) && name != "set-cookie";
     let (first, others): (Vec<_>, Vec<_>) = sent.iter().partition(|(name, _)| is_first(name));
     let (mut kept, mut room) = (HeaderMap::new(), KEPT_BYTES_MAX);
     for (name, value) in first.into_iter().chain(others) {
