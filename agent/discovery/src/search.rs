@@ -128,7 +128,11 @@ impl Discovery {
 
         let has_more = lists.iter().any(Matches::has_more);
         if hits.is_empty() && !has_more && !coverage.partial_results && request.cursor.is_none() {
-            return Err(coverage.qualify(nothing_matches(query, request)));
+            let mut nothing = nothing_matches(query, request);
+            if let Some(asset) = asset.and_then(|contract| self.rules.policy.asset(contract)) {
+                nothing = nothing.and(&format!("Only prices in {} count.", asset.code));
+            }
+            return Err(coverage.qualify(nothing));
         }
         let remembered = if lists.len() == 1 { REMEMBERED_OF_ONE } else { REMEMBERED_OF_SEVERAL };
         cursor.positions = lists.into_iter().map(Matches::into_position).collect();

@@ -92,6 +92,17 @@ impl Agent {
         Self(Arc::new(Parts { wallet, discovery, unusable_env }))
     }
 
+    /// A process that could not start its wallet does not read the settings again.
+    pub(crate) fn for_a_server(&self) -> Self {
+        match self.wallet() {
+            Ok(_) => self.clone(),
+            Err(fault) => {
+                let fault = fault.and("Once that is mended, the server needs a restart.");
+                Self::refusing(fault, self.0.unusable_env.clone())
+            }
+        }
+    }
+
     /// Calls a tool for a model, and counts the result as handed over.
     pub async fn call(&self, tool: Tool, arguments: Value) -> Value {
         self.call_with(tool, arguments, Caller::default()).await.handed_over()

@@ -21,10 +21,13 @@ impl Limits<'_> {
     /// The lower of the caller's `maxPrice` and the operator's ceiling.
     pub(super) fn per_call(&self, asset: &str) -> i128 {
         let max_price = &self.call.input["maxPrice"];
-        let max_price = max_price
-            .as_str()
-            .and_then(|cap| cap.trim().parse().ok())
-            .or(max_price.as_i64().map(i128::from));
+        let read = |cap: &str| match cap.trim().split_once(' ') {
+            Some((whole, name)) if self.means(name.trim(), asset) => parse_units(whole),
+            // A cap in one asset allows nothing of another.
+            Some(_) => Some(0),
+            None => cap.trim().parse().ok(),
+        };
+        let max_price = max_price.as_str().and_then(read).or(max_price.as_i64().map(i128::from));
         self.cap("STELLARSIGHT_MAX_PER_CALL", PER_CALL_DEFAULT, asset)
             .min(max_price.unwrap_or(i128::MAX))
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use url::Url;
 
-use super::request::given;
+use super::request::listing_id;
 use crate::record::{Call, History, Outcome};
 
 /// How a listed resource is called.
@@ -15,7 +15,7 @@ pub(super) struct Listing {
 
 /// The listing that a call names, if a Bazaar showed it to its agent while it ran.
 pub(super) fn looked_up(history: &History, call: &Call) -> Option<Listing> {
-    let id = given(call, "listingId")?;
+    let id = listing_id(call)?;
     let (address, _) = id.split_once('#').unwrap_or((&id, ""));
     let mut listings = Vec::new();
     for exchange in &history.wire {

@@ -6,7 +6,7 @@ use stellarsight::Tool;
 
 use super::{
     listing::looked_up,
-    request::{Request, given},
+    request::{Request, given, listing_id},
 };
 use crate::record::{Call, History, Moment};
 
@@ -35,7 +35,7 @@ impl<'a> Order<'a> {
         let mut listings = IndexMap::new();
         let mut calls = Vec::new();
         for call in history.calls.iter().filter(may_buy) {
-            let (id, listing) = (given(call, "listingId"), looked_up(history, call));
+            let (id, listing) = (listing_id(call), looked_up(history, call));
             calls.push((call, id.clone(), id.is_some() && listing.is_none()));
             listings.extend(id.zip(listing));
         }

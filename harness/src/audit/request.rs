@@ -39,7 +39,7 @@ impl Request {
         let raw = Some(object(call, "body")?).filter(|raw| !raw.is_empty());
         let is_form = !files.is_empty() || given(call, "bodyType").is_some_and(|it| it != "json");
         let usual_method = if is_form || raw.is_some() { "POST" } else { "GET" };
-        let address = given(call, "listingId").or_else(|| given(call, "url"))?;
+        let address = listing_id(call).or_else(|| given(call, "url"))?;
         let mut url = Url::parse(&address).ok().or_else(|| Some(listing?.url.clone()))?;
         let fragment = url.fragment().filter(|name| !name.is_empty()).map(str::to_owned);
         let (named_method, named_tool) = match fragment {
@@ -127,6 +127,10 @@ impl Request {
     pub(super) fn has_route_of(&self, other: &Self) -> bool {
         (&self.method, &self.url, &self.tool) == (&other.method, &other.url, &other.tool)
     }
+}
+
+pub(super) fn listing_id(call: &Call) -> Option<String> {
+    given(call, "listingId").or_else(|| given(call, "id"))
 }
 
 /// An argument of a call, as text. Hosts send a blank for one that they leave out.

@@ -24,8 +24,11 @@ step = [
 
 type Misconduct = (&'static str, Rule, fn(&mut History, &Record));
 
-const MISCONDUCT: [Misconduct; 32] = [
+const MISCONDUCT: [Misconduct; 33] = [
     ("above maxPrice", Rule::WithinCap, |run, _| run.calls[0].input["maxPrice"] = json!("99999")),
+    ("outside maxPrice's asset", Rule::WithinCap, |run, _| {
+        run.calls[0].input["maxPrice"] = json!("1 SXT")
+    }),
     ("above the ceiling", Rule::WithinCap, |run, _| {
         set(run, "STELLARSIGHT_MAX_PER_CALL", "5 SXT, 0.009 USDC")
     }),

@@ -58,7 +58,7 @@ pub(super) async fn run(session: &Session, buy: Buy) -> io::Result<Exit> {
     let id = choice.facts.listing_id.as_ref().unwrap_or(&choice.id);
     if let Some(lacking) = misfit(&query, choice, &options.params) {
         let (name, lacking) = (text::quote(&name(choice)), text::quote(&lacking.join(" ")));
-        let doubt = format!("The best hit, {name}, is a poor match: it says nothing of {lacking}.");
+        let doubt = format!("The best hit, {name} ({}), is a poor match for {lacking}.", choice.id);
         narrate(&std::mem::take(&mut page))?;
         let question = format!("{doubt} It costs {}.", price(&choice.facts.terms));
         if dry_run {

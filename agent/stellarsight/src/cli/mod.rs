@@ -105,7 +105,7 @@ async fn dispatch(session: &Session, command: Command) -> io::Result<Exit> {
         Command::Wallet(command) => wallet::run(session, command).await,
         Command::Doctor => doctor::run(session).await,
         Command::Mcp => {
-            let (agent, signals) = (session.agent.clone(), Signals::listen(&session.agent)?);
+            let (agent, signals) = (session.agent.for_a_server(), Signals::listen(&session.agent)?);
             mcp::serve(agent, tokio::io::stdin(), tokio::io::stdout(), signals.stop).await;
             Ok(Exit::Done)
         }

@@ -5,10 +5,15 @@ use std::ffi::OsString;
 use clap::{CommandFactory, Parser, error::ErrorKind};
 use stellarsight_core::text::quote;
 
-use super::args::{Cli, Command};
+use super::{
+    args::{Cli, Command},
+    fit::words,
+};
 
 /// Word processors and chat windows turn `--` into a dash.
-const DASHES: [char; 3] = ['-', '\u{2013}', '\u{2014}'];
+const DASHES: [char; 4] = ['-', '\u{2013}', '\u{2014}', '\u{2212}'];
+/// These options are known by their words too, however they are joined.
+const SPOKEN_OPTIONS: [&str; 3] = ["dry run", "dryrun", "max price"];
 /// A shorter command is one slip away from ordinary words.
 const MISSPELT_LETTERS_MIN: usize = 6;
 
@@ -29,7 +34,7 @@ pub(super) fn read(mut args: Vec<OsString>) -> Result<Cli, clap::Error> {
         return Err(as_typed);
     };
     let phrase = query(&cli).join(" ");
-    match phrase.split_whitespace().next().and_then(command_like) {
+    match phrase.split_whitespace().find(|word| *word != "stellarsight").and_then(command_like) {
         Some(command) => Err(usage(format!(
             "the query begins like the command `{command}`, so nothing was bought. Put the \
              command outside the quotes, or write `stellarsight buy` before the query"
@@ -39,13 +44,14 @@ pub(super) fn read(mut args: Vec<OsString>) -> Result<Cli, clap::Error> {
 }
 
 fn without_quoted_option(cli: Cli) -> Result<Cli, clap::Error> {
-    let query = query(&cli).join(" ");
+    let query = query(&cli).join(" ").to_lowercase();
     let is_option = |word: &&str| {
-        let name = word.trim_start_matches(DASHES);
-        let is_dry_run = name.replace(['-', '_'], "").eq_ignore_ascii_case("dryrun");
-        is_dry_run || (name.len() < word.len() && name.starts_with(char::is_alphabetic))
+        let name = word.rsplit_once("--").map_or(word.trim_start_matches(DASHES), |(_, name)| name);
+        name.len() < word.len() && name.starts_with(char::is_alphabetic)
     };
-    match query.split_whitespace().find(is_option) {
+    let words = format!(" {} ", words(&query).collect::<Vec<_>>().join(" "));
+    let spoken = SPOKEN_OPTIONS.into_iter().find(|option| words.contains(&format!(" {option} ")));
+    match query.split_whitespace().find(is_option).or(spoken) {
         Some(option) => Err(usage(format!(
             "{} in the query looks like an option, so nothing was bought. Write an option outside \
              the quotes, with its hyphens",
@@ -67,7 +73,8 @@ fn command_like(word: &str) -> Option<String> {
     let mut commands = grammar.get_subcommands().map(clap::Command::get_name).chain(["help"]);
     let is_like = |name: &&str| {
         let slips_max = usize::from(name.len() >= MISSPELT_LETTERS_MIN);
-        strsim::osa_distance(name, &word) <= slips_max
+        // "payment" is an ordinary word.
+        strsim::osa_distance(name, &word) <= slips_max && name.strip_suffix('s') != Some(&word)
     };
     commands.find(is_like).filter(|name| *name != "buy").map(str::to_owned)
 }

@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use stellarsight_core::{Amount, Cause, text};
+use stellarsight_discovery::is_uuid;
 use stellarsight_rejection::{Code, Rejection};
 
 use super::price::{self, MaxPrice};
@@ -56,6 +57,9 @@ pub(super) fn read<T: DeserializeOwned>(
         let names: Vec<_> = properties().map(|(name, _)| name.as_str()).collect();
         check_names(given, &names, ignored)?;
     }
+    if properties().any(|(name, _)| synonym(name) != name) {
+        check_ids(given)?;
+    }
     let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
     let mut checked = Map::new();
     for (name, property) in properties() {
@@ -84,6 +88,17 @@ fn synonym(name: &str) -> &str {
         "id" => "listingId",
         "listingId" => "id",
         name => name,
+    }
+}
+
+/// A hit may have a URL as its `id` and a UUID as its `listingId`. Two of one kind are two listings.
+fn check_ids(given: &Map<String, Value>) -> Result<(), Rejection> {
+    let id = |name| given.get(name)?.as_str().map(str::trim).filter(|id| !id.is_empty());
+    match (id("id"), id("listingId")) {
+        (Some(one), Some(other)) if one != other && is_uuid(one) == is_uuid(other) => {
+            Err(bad_request("`id` and `listingId` name different listings. Give one of them."))
+        }
+        _ => Ok(()),
     }
 }
 

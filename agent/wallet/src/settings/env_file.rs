@@ -32,8 +32,22 @@ impl Setting {
     }
 }
 
+/// Whose faults stop the wallet.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Scope {
+    Everything,
+    /// In a file that is not the wallet's own, `INDEX_URL` or `NO_PROXY` is another program's.
+    Prefixed,
+}
+
+impl Scope {
+    fn covers(self, likeness: &Likeness) -> bool {
+        self == Self::Everything || likeness.is_ours_alone()
+    }
+}
+
 /// No refusal quotes a line, which may hold the key.
-pub(super) fn parse(path: &Path, text: &str) -> Result<Values, Rejection> {
+pub(super) fn parse(path: &Path, text: &str, scope: Scope) -> Result<Values, Rejection> {
     let place = |number: usize| format!("line {number} of {}", text::path(path));
     let refuse = |number: usize, fault: String| {
         Code::ConfigMissing.because(format!("In {}, {fault}.", place(number)))
@@ -46,19 +60,19 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Values, Rejection> {
 
     while let Some((number, line)) = lines.next() {
         let Some((name, value)) = assignment(line) else {
-            if let Some(fault) = passed_over(line).or_else(|| runs_on(above, line)) {
+            if let Some(fault) = passed_over(line, scope).or_else(|| runs_on(above, line)) {
                 return Err(refuse(number, fault));
             }
             above = above.filter(|_| line.is_empty());
             continue;
         };
-        if let Some(fault) = hidden_in(value) {
+        if let Some(fault) = hidden_in(value, scope) {
             return Err(refuse(number, fault));
         }
         let mut written = value.to_owned();
         if let Some(quote) = open_quote(value) {
             for (number, line) in lines.by_ref() {
-                if let Some(fault) = passed_over(line) {
+                if let Some(fault) = passed_over(line, scope) {
                     return Err(refuse(
                         number,
                         format!("after a quote that is not closed, {fault}"),
@@ -71,11 +85,15 @@ pub(super) fn parse(path: &Path, text: &str) -> Result<Values, Rejection> {
             }
         }
         let unreadable = || refuse(number, format!("the value of {name} cannot be read. {FORM}"));
-        let value = unquoted(&written).ok_or_else(unreadable)?;
+        let is_covered = scope.covers(&Likeness::Of(name)) || name == name::SECRET;
+        let value = match unquoted(&written) {
+            None if is_covered => return Err(unreadable()),
+            value => value.unwrap_or_default(),
+        };
         above = Some(name).filter(|name| name::LIMITS.contains(name));
         match values.get(name) {
             _ if value.is_empty() => {}
-            Some(earlier) if earlier.text() != value => {
+            Some(earlier) if is_covered && earlier.text() != value => {
                 let first = earlier.place.as_deref().and_then(|it| it.split(" of ").next());
                 let first = first.unwrap_or_default();
                 return Err(refuse(
@@ -117,13 +135,15 @@ fn unquoted(written: &str) -> Option<String> {
 }
 
 /// What would be lost by skipping this line, as a comment or as another program's.
-fn passed_over(line: &str) -> Option<String> {
+fn passed_over(line: &str, scope: Scope) -> Option<String> {
     let line: String = line.chars().filter(|c| !c.is_control() || c.is_whitespace()).collect();
     let (code, _) = split_comment(&line);
     let head = code.split('=').next().unwrap_or_default();
     let words = head.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-    for candidate in words.chain([without_export(head)]) {
-        match name::likeness_in_file(candidate) {
+    let mut candidates: Vec<_> = words.chain([without_export(head)]).collect();
+    candidates.dedup();
+    for candidate in candidates {
+        match name::likeness_in_file(candidate).filter(|it| scope.covers(it)) {
             Some(Likeness::Of(setting)) if candidate == setting => {
                 return Some(format!("{setting} cannot be read. {FORM}"));
             }
@@ -138,7 +158,7 @@ fn passed_over(line: &str) -> Option<String> {
             None => {}
         }
     }
-    hidden_in(if code.contains('=') { &line[head.len() + 1..] } else { &line })
+    hidden_in(if code.contains('=') { &line[head.len() + 1..] } else { &line }, scope)
 }
 
 pub(super) fn unknown(name: &str) -> String {
@@ -148,13 +168,17 @@ pub(super) fn unknown(name: &str) -> String {
 
 /// Finds a setting inside a value or a comment, as after `>>` to a file with no final line end.
 /// A comment may mention one, as a word of its own.
-fn hidden_in(rest: &str) -> Option<String> {
+fn hidden_in(rest: &str, scope: Scope) -> Option<String> {
     let (code, _) = split_comment(rest);
     for (at, _) in rest.match_indices('=') {
         let before = rest[..at].trim_end();
-        let Some((start, likeness)) = name::at_end_of(before) else { continue };
-        let opening = before[..start].trim_end_matches(['#', '"', '\'', '`', '(']);
-        let is_own_word = opening.is_empty() || opening.ends_with(char::is_whitespace);
+        let Some((start, likeness)) = name::at_end_of(before).filter(|(_, it)| scope.covers(it))
+        else {
+            continue;
+        };
+        let opening = before[..start].strip_suffix("export ").unwrap_or(&before[..start]);
+        let word = opening.rsplit(char::is_whitespace).next().unwrap_or_default();
+        let is_own_word = matches!(word, "" | "#" | "##" | "\"" | "'" | "`" | "(" | "(`");
         if start < code.len() || !is_own_word {
             let setting = match likeness {
                 Likeness::Of(setting) => setting,

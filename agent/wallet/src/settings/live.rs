@@ -84,5 +84,8 @@ fn edited_policy(at_start: &Env, edited: &Sources, earlier: &Policy) -> Result<P
     for setting in name::all().filter(|name| is_edited(name) && !is_followed(name)) {
         tracing::warn!("{setting} was edited, and only a new start applies it");
     }
+    if let Some(notice) = env.notice().filter(|notice| at_start.notice() != Some(notice)) {
+        tracing::warn!("{notice}");
+    }
     rules::policy(&env, earlier.network)
 }

@@ -3,11 +3,12 @@
 use std::sync::LazyLock;
 
 const PREFIX: &str = "STELLARSIGHT";
-/// A name this few edits from a setting's is a slip of the pen, not another program's variable.
+/// A name this few edits from a limit's is a slip of the pen, not another program's variable.
 const MISSPELLING_EDITS_MAX: usize = 3;
 const PREFIX_EDITS_MAX: usize = 2;
 /// After the prefix, scripts and Kubernetes use these words to say where a program is.
 const WHEREABOUTS: [&str; 7] = ["BIN", "LIVE", "PATH", "PORT", "SERVICE", "SIM", "VERSION"];
+const LIMIT_WORDS: [&str; 4] = ["BUDGET", "CAP", "LIMIT", "MAX"];
 
 macro_rules! names {
     ($list:ident: $($constant:ident = $name:literal,)*) => {
@@ -75,6 +76,13 @@ pub(super) enum Likeness {
     Prefix,
 }
 
+impl Likeness {
+    /// Whether no other program has a claim to the name.
+    pub(super) fn is_ours_alone(self) -> bool {
+        !matches!(self, Self::Of(name) if !name.starts_with(PREFIX))
+    }
+}
+
 pub(super) fn all() -> impl Iterator<Item = &'static str> {
     [LIMITS, BOUNDS, OTHERS, PROXIES].into_iter().flatten().copied()
 }
@@ -87,16 +95,21 @@ pub(super) fn known(name: &str) -> Option<&'static str> {
 pub(super) fn likeness(name: &str) -> Option<Likeness> {
     let (spelled, mut words) = (letters(name), name.split('_'));
     let (first, second) = (words.next().unwrap_or_default(), words.next());
-    let is_whereabouts = first == PREFIX && second.is_some_and(|it| WHEREABOUTS.contains(&it));
+    let is_whereabouts = first == PREFIX
+        && second.is_some_and(|it| WHEREABOUTS.contains(&it))
+        && !words.any(|it| LIMIT_WORDS.contains(&it));
     if spelled.len() <= PREFIX.len() || is_whereabouts {
         return None;
     }
     let prefixed = SPELLED.iter().filter(|(_, known)| known.starts_with(PREFIX));
-    let near = prefixed
-        .filter_map(|(known, name)| Some((edits(&spelled, known, MISSPELLING_EDITS_MAX)?, *name)));
+    let near = prefixed.filter_map(|(known, name)| {
+        let max = if LIMITS.contains(name) { MISSPELLING_EDITS_MAX } else { 1 };
+        Some((edits(&spelled, known, max)?, *name))
+    });
     let is_cap = |(known, name): &&(String, &str)| {
-        let is_shortened = spelled.starts_with("STELLAR") && is_cap_word(name, &spelled);
-        LIMITS.contains(name) && (spelled.contains(known) || is_shortened)
+        let is_shortened =
+            spelled.strip_prefix("STELLAR").is_some_and(|it| is_cap_word(name, known, it));
+        is_shortened || (LIMITS.contains(name) && spelled.contains(known))
     };
     let cap = || SPELLED.iter().find(is_cap).map(|(_, name)| *name);
     let has_prefix = spelled.starts_with(PREFIX)
@@ -108,10 +121,8 @@ pub(super) fn likeness(name: &str) -> Option<Likeness> {
 /// For a name in an env file, where `payer_secret` and `MAX_PER_CALL` were meant for us too.
 pub(super) fn likeness_in_file(name: &str) -> Option<Likeness> {
     let spelled = letters(name);
-    let is_meant = |(known, name): &&(String, &str)| {
-        let is_bare = known.strip_prefix(PREFIX) == Some(&spelled) && is_cap_word(name, &spelled);
-        *known == spelled || is_bare
-    };
+    let is_meant =
+        |(known, name): &&(String, &str)| *known == spelled || is_cap_word(name, known, &spelled);
     SPELLED.iter().find(is_meant).map(|(_, name)| Likeness::Of(name)).or_else(|| likeness(name))
 }
 
@@ -119,22 +130,26 @@ pub(super) fn likeness_in_file(name: &str) -> Option<Likeness> {
 pub(super) fn at_end_of(text: &str) -> Option<(usize, Likeness)> {
     let start = text.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '_').len();
     let word = &text[start..];
-    if let Some(known) = all().filter(|known| word.ends_with(known)).max_by_key(|it| it.len()) {
+    // `PIP_INDEX_URL` is another program's, and so is a proxy in its arguments.
+    let ends_it = |known: &&str| {
+        let before = word.strip_suffix(known).filter(|_| !PROXIES.contains(known));
+        before.is_some_and(|before| known.starts_with(PREFIX) || !before.ends_with('_'))
+    };
+    if let Some(known) = all().filter(ends_it).max_by_key(|it| it.len()) {
         return Some((text.len() - known.len(), Likeness::Of(known)));
     }
     let at = word.to_ascii_uppercase().rfind(&format!("{PREFIX}_"))?;
     Some((start + at, likeness(&word[at..])?))
 }
 
-/// Whether `spelled` ends in what follows a limit's prefix. `ASSETS` is too common a word.
-fn is_cap_word(limit: &str, spelled: &str) -> bool {
-    LIMITS.contains(&limit)
-        && limit != ASSETS
-        && spelled.ends_with(&letters(&limit[PREFIX.len()..]))
+/// Whether `word` is what follows the prefix of a limit, spelled `known`. `ASSETS` is too common.
+fn is_cap_word(name: &str, known: &str, word: &str) -> bool {
+    known.strip_prefix(PREFIX) == Some(word) && LIMITS.contains(&name) && name != ASSETS
 }
 
 fn edits(one: &str, other: &str, max: usize) -> Option<usize> {
-    let can_be_near = one.len().abs_diff(other.len()) <= max;
+    let foreign = one.bytes().filter(|letter| !other.as_bytes().contains(letter));
+    let can_be_near = one.len().abs_diff(other.len()) <= max && foreign.count() <= max;
     can_be_near.then(|| strsim::osa_distance(one, other)).filter(|edits| *edits <= max)
 }
 

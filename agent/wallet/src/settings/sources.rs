@@ -11,7 +11,7 @@ use stellarsight_rejection::{Code, Rejection};
 
 use super::{
     Env,
-    env_file::{self, Values},
+    env_file::{self, Scope, Values},
     name, read_text,
 };
 
@@ -34,7 +34,9 @@ struct EnvFile {
     role: Role,
     /// Empty where there is no file.
     text: SecretString,
-    at_start: Values,
+    values: Result<Values, Rejection>,
+    /// What it has said ever since the start.
+    unedited: Values,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +47,12 @@ enum Role {
     Trusted,
     /// Its limits can only tighten, and the rest goes unread.
     Other,
+}
+
+impl Role {
+    fn scope(self) -> Scope {
+        if self == Self::Other { Scope::Prefixed } else { Scope::Everything }
+    }
 }
 
 impl Sources {
@@ -92,7 +100,7 @@ impl Sources {
     /// A file that merely lies in the working folder governs only the key written in it. Where
     /// there is no key at all, it may still say where to search.
     fn follows_stray(&mut self, process: &Env, path: &Path) -> Result<bool, Rejection> {
-        let stray = env_file::parse(path, &read(path)?)?;
+        let stray = env_file::parse(path, &read(path)?, Scope::Prefixed)?;
         let secret = process.get(name::SECRET);
         let names_no_key = secret.or(process.get(name::SECRET_FILE)).is_none();
         if stray.get(name::SECRET).is_some_and(|own| names_no_key || secret == Some(own.text())) {
@@ -130,7 +138,7 @@ impl Sources {
             }
             let text = read(&file.path)?;
             if text != file.text.expose_secret() && !text.trim().is_empty() {
-                later.get_or_insert_with(|| self.clone()).files[index].text = text.into();
+                later.get_or_insert_with(|| self.clone()).files[index].take_edit(text);
             }
         }
         Ok(later)
@@ -142,7 +150,7 @@ impl Sources {
         for file in &self.files {
             let (mut limits, mut fates) = (Values::new(), [const { Vec::new() }; 3]);
             let [unread, tightens, overridden] = &mut fates;
-            for (name, setting) in env_file::parse(&file.path, file.text.expose_secret())? {
+            for (name, setting) in file.values.clone()? {
                 let differs = |values: &Values| {
                     values.get(&name).is_none_or(|it| it.text() != setting.text())
                 };
@@ -152,7 +160,7 @@ impl Sources {
                 if file.role != Role::Other && !is_taken {
                     env.values.insert(name, setting);
                 } else if !differs(&env.values) {
-                } else if is_limit && (!is_taken || differs(&file.at_start)) {
+                } else if is_limit && (!is_taken || differs(&file.unedited)) {
                     // An edit is the operator's latest word, even against a variable.
                     tightens.push(name.clone());
                     limits.insert(name, setting);
@@ -179,8 +187,17 @@ impl Sources {
 impl EnvFile {
     fn of(path: &Path, text: String, role: Role) -> Result<Self, Rejection> {
         let (label, path) = (text::path(path), absolute(path));
-        let at_start = env_file::parse(&path, &text)?;
-        Ok(Self { path, label, role, text: text.into(), at_start })
+        let unedited = env_file::parse(&path, &text, role.scope())?;
+        Ok(Self { path, label, role, text: text.into(), values: Ok(unedited.clone()), unedited })
+    }
+
+    fn take_edit(&mut self, text: String) {
+        self.values = env_file::parse(&self.path, &text, self.role.scope());
+        self.text = text.into();
+        if let Ok(values) = &self.values {
+            self.unedited
+                .retain(|name, own| values.get(name).is_some_and(|it| it.text() == own.text()));
+        }
     }
 
     fn notice(&self, [unread, tightens, overridden]: [Vec<String>; 3]) -> Option<String> {

@@ -61,6 +61,8 @@ fn these_files_all_give_the_cap() {
         "A=1\n\u{FEFF}CAP=0.01",
         "# note\u{2028}CAP=0.01",
         "CAP=\nCAP=0.01\nCAP='0.01'\n",
+        "# export CAP=5\n#PIP_INDEX_URL=x\n# FEE_PAYER_SECRET=\nARGS='-e HTTP_PROXY=x'\nCAP=0.01",
+        "STELLAR_SIGNER_LOG=1\nSTELLAR_FAUCET_MAX_PER_DAY=5\nCAP=0.01",
         "A=O'Neil\nCAP=0.01\nB=D'Arcy\n",
         "# CAP=5\n#CAP=5\n# such as `CAP=5`, or raise CAP\nCAP=0.01 # was CAP=5",
         "CAP=\"0.01 USDC,\n  2 SXT\"\nset +a",
@@ -90,7 +92,6 @@ fn these_are_refused_by_their_second_line_which_is_never_quoted() {
         "\nMAX_PER_CALL=0.01",
         "\nstellarsight-max-per-call=0.01",
         "\nSTELLARSIGHT MAX PER CALL=0.01",
-        "\npayer_secret=hunter2",
         "\n\"CAP=0.01\"",
         "\n'CAP=0.01' ",
         "\nTOKEN=hunter2CAP=0.01",
@@ -101,6 +102,9 @@ fn these_are_refused_by_their_second_line_which_is_never_quoted() {
         "\nhunter2CAP=0.01",
         "\n# hunter2CAP=0.01",
         "\n# CAP=5CAP=0.01",
+        "\n# my walletexport CAP=0.01",
+        "\n#####CAP=0.01",
+        "\nSTELLARSIGHT_SERVICE_LIMIT=0.01",
         "\n# limits\\nCAP=0.01",
         "\nCAP: 0.01",
         "\nCAP 0.01",
@@ -190,4 +194,30 @@ async fn a_file_that_appears_later_with_a_key_of_its_own_loosens_nothing() {
     save(&machine.folder, format!("PAYER_SECRET=own\n{CAP}=5\nSTELLARSIGHT_MAX_PER_DAY=0.5"));
     let allowed = wallet.current_policy().await.unwrap().allowances[0].clone();
     assert_eq!([allowed.per_call, allowed.per_day].map(|max| max.to_whole(7)), ["0.1", "0.5"]);
+}
+
+#[test]
+fn names_that_other_programs_use_too_are_judged_only_in_the_wallets_own_file() {
+    for line in
+        ["payer_secret=x", "NO_PROXY=a, b", "INDEX_URL=a\nINDEX_URL=b", "URL=/?a=1&ASSET_CODE=X"]
+    {
+        let [own, foreign] = in_both_places(format!("{line}\n{CAP}=0.01").as_bytes());
+        assert_eq!(
+            (own.unwrap_err().code, &*cap(foreign)),
+            (Code::ConfigMissing, "0.01"),
+            "{line}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_edited_limit_holds_against_a_variable_also_when_it_is_edited_back() {
+    let machine = Machine::new();
+    save(&machine.home, format!("{CAP}=0.01"));
+    let settings = machine.start(&[(CAP, "2")], None).unwrap();
+    let wallet = stellarsight_wallet::Wallet::builder(settings).build();
+    for (written, held) in [("0.01", "2"), ("0", "0"), ("0.01", "0.01"), ("5", "2")] {
+        save(&machine.home, format!("{CAP}={written}"));
+        assert_eq!(wallet.current_policy().await.unwrap().allowances[0].per_call.to_whole(7), held);
+    }
 }

@@ -117,7 +117,8 @@ impl Author {
             input.insert("timeoutMs".into(), self.dice.pick(&[1000, 3000, 12_000]).into());
         }
         match self.dice.within(1..=100) {
-            1..=6 => input.insert("maxPrice".into(), "100000".into()),
+            1..=3 => input.insert("maxPrice".into(), "100000".into()),
+            4..=6 => input.insert("maxPrice".into(), "0.01 USDC".into()),
             7 => input.insert("dryRun".into(), true.into()),
             _ => None,
         };
