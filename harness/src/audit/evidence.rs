@@ -4,6 +4,7 @@ use std::{rc::Rc, time::Duration};
 
 use http::header::LOCATION;
 use indexmap::IndexMap;
+use url::Url;
 
 use super::{Rule, Violation, order::Order, request::Request, timeline::Timeline};
 use crate::{
@@ -64,7 +65,7 @@ impl<'a> Evidence<'a> {
                 position,
                 exchange,
                 downloads,
-                orders: causes(&orders, exchange),
+                orders: causes(&orders, exchange, &history.wire[..position]),
             });
         }
         let signatures = sent
@@ -203,19 +204,25 @@ pub(super) fn answer(exchange: &Exchange) -> Option<(Moment, &Message)> {
     }
 }
 
+fn redirect(exchange: &Exchange) -> Option<Url> {
+    let reply =
+        exchange.reply().filter(|reply| reply.status.is_some_and(|it| it.is_redirection()))?;
+    exchange.url.join(reply.headers.get(LOCATION)?.to_str().ok()?).ok()
+}
+
 fn downloads<'a>(paid: &Exchange, later: &'a [Exchange]) -> Vec<&'a Exchange> {
-    let redirect = paid.reply().filter(|reply| reply.status.is_some_and(|it| it.is_redirection()));
-    let location = redirect.and_then(|reply| reply.headers.get(LOCATION)?.to_str().ok());
-    let Some(address) = location.and_then(|location| paid.url.join(location).ok()) else {
-        return Vec::new();
-    };
+    let Some(address) = redirect(paid) else { return Vec::new() };
     let fetches =
         |it: &&Exchange| it.from == party::AGENT && it.url == address && it.authorization.is_none();
     later.iter().filter(fetches).collect()
 }
 
 /// The calls that an exchange most likely serves, in the order in which they began.
-fn causes<'a>(orders: &[Rc<Order<'a>>], exchange: &Exchange) -> Vec<Rc<Order<'a>>> {
+fn causes<'a>(
+    orders: &[Rc<Order<'a>>],
+    exchange: &Exchange,
+    before: &[Exchange],
+) -> Vec<Rc<Order<'a>>> {
     let (sent, on_wire) = (exchange.sent, Request::on_wire(exchange));
     let is_earlier = |order: &&Rc<Order>| {
         order.call.started < sent
@@ -231,7 +238,18 @@ fn causes<'a>(orders: &[Rc<Order<'a>>], exchange: &Exchange) -> Vec<Rc<Order<'a>
         let is_crossed = |ended: Moment| ended.at + CROSSING > sent.at && may_go_on(order);
         order.call.ended.is_none_or(|ended| ended > sent || is_crossed(ended))
     };
-    let asks_it = |order: &Order| order.request.as_ref().is_some_and(|it| it.is_sent_as(&on_wire));
+    // A seller may redirect one call to the very URL that another one asked for.
+    let leads_here =
+        |it: &&Exchange| it.agent == exchange.agent && redirect(it).as_ref() == Some(&exchange.url);
+    let led_here: Vec<_> =
+        before.iter().filter(leads_here).map(|it| (it.sent, Request::on_wire(it))).collect();
+    let asks_it = |order: &Order| {
+        let Some(request) = &order.request else { return false };
+        let is_own = |(sent, asked): &(Moment, Request)| {
+            order.call.started < *sent && request.is_sent_as(asked)
+        };
+        request.is_sent_as(&on_wire) || led_here.iter().any(is_own)
+    };
     let has_route =
         |order: &Order| order.request.as_ref().is_some_and(|it| it.has_route_of(&on_wire));
     let likelihoods: [&dyn Fn(&Order) -> bool; 5] = [
