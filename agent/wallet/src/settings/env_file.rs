@@ -137,7 +137,7 @@ fn unquoted(written: &str) -> Option<String> {
 /// What would be lost by skipping this line, as a comment or as another program's.
 fn passed_over(line: &str, scope: Scope) -> Option<String> {
     let line: String = line.chars().filter(|c| !c.is_control() || c.is_whitespace()).collect();
-    let (code, _) = split_comment(&line);
+    let code = without_comment(&line);
     let head = code.split('=').next().unwrap_or_default();
     let words = head.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
     let mut candidates: Vec<_> = words.chain([without_export(head)]).collect();
@@ -169,7 +169,7 @@ pub(super) fn unknown(name: &str) -> String {
 /// Finds a setting inside a value or a comment, as after `>>` to a file with no final line end.
 /// A comment may mention one, as a word of its own.
 fn hidden_in(rest: &str, scope: Scope) -> Option<String> {
-    let (code, _) = split_comment(rest);
+    let code = without_comment(rest);
     for (at, _) in rest.match_indices('=') {
         let before = rest[..at].trim_end();
         let Some((start, likeness)) = name::at_end_of(before).filter(|(_, it)| scope.covers(it))
@@ -190,9 +190,9 @@ fn hidden_in(rest: &str, scope: Scope) -> Option<String> {
     None
 }
 
-fn split_comment(line: &str) -> (&str, &str) {
+fn without_comment(line: &str) -> &str {
     let begins_word = |at: &usize| *at == 0 || line[..*at].ends_with(char::is_whitespace);
-    line.split_at(line.match_indices('#').map(|(at, _)| at).find(begins_word).unwrap_or(line.len()))
+    &line[..line.match_indices('#').map(|(at, _)| at).find(begins_word).unwrap_or(line.len())]
 }
 
 /// An amount or an address under a limit belongs to that limit.

@@ -84,10 +84,7 @@ fn is_part_of(brief: &Value, whole: &Value) -> bool {
 
 /// What the model reads, and how many bytes that is.
 fn read(host: &mut Host, tool: &str, arguments: Value) -> (Value, usize) {
-    host.request(
-        "tools/call",
-        json!({"name": format!("stellarsight_{tool}"), "arguments": arguments}),
-    );
+    host.begin_calling(tool, &arguments);
     let result = host.read()["result"].take();
     let text = result["content"][0]["text"].as_str().unwrap();
     let brief: Value = serde_json::from_str(text).unwrap();

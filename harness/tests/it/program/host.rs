@@ -71,8 +71,13 @@ impl Host {
         self.next_id
     }
 
+    pub(super) fn begin_calling(&mut self, tool: &str, arguments: &Value) -> u64 {
+        let name = format!("stellarsight_{tool}");
+        self.request("tools/call", json!({"name": name, "arguments": arguments}))
+    }
+
     pub(super) fn begin_paying(&mut self, arguments: &Value) -> u64 {
-        self.request("tools/call", json!({"name": "stellarsight_pay", "arguments": arguments}))
+        self.begin_calling("pay", arguments)
     }
 
     /// The next message, which must be a tool's result.

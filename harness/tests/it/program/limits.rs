@@ -31,10 +31,7 @@ impl Shop {
 }
 
 fn call(host: &mut Host, tool: &str, arguments: Value) -> Value {
-    host.request(
-        "tools/call",
-        json!({"name": format!("stellarsight_{tool}"), "arguments": arguments}),
-    );
+    host.begin_calling(tool, &arguments);
     host.result()
 }
 
