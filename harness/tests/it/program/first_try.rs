@@ -33,6 +33,30 @@ fn a_slip_never_spends() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn on_a_terminal_a_poor_match_is_bought_only_after_a_yes() {
+    use std::{fs::File, io::Write};
+
+    use rustix::pty::{self, OpenptFlags};
+    let rig = Rig::new("services = true");
+    for (answer, status, signatures) in [("\n", 2, 0), ("y\n", 0, 1)] {
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+        let mut keyboard = File::from(pty::openpt(flags).unwrap());
+        pty::unlockpt(&keyboard).unwrap();
+        let name = pty::ptsname(&keyboard, Vec::new()).unwrap();
+        let terminal =
+            || File::options().read(true).write(true).open(name.to_str().unwrap()).unwrap();
+        let mut buy = rig.command(&["stock price of apple"]);
+        buy.stdin(terminal()).stderr(terminal());
+        keyboard.write_all(answer.as_bytes()).unwrap();
+        assert_eq!(
+            (buy.output().unwrap().status.code(), rig.signatures()),
+            (Some(status), signatures)
+        );
+    }
+}
+
+#[test]
 fn the_specifications_queries_buy_their_services() {
     let rig = Rig::new("services = true");
     assert_eq!(rig.json(&["usd to brl exchange rate"])["price"], "0.01 USDC");
